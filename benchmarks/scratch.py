@@ -1,0 +1,41 @@
+"""A throwaway home and project, so that a benchmark never touches the user's own."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Scratch:
+    home: Path
+    project: Path
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "CLAUDE_PROJECT_DIR": str(self.project)}
+
+    def run(self, *arguments: str, payload: dict[str, Any] | None = None) -> str:
+        return subprocess.run(
+            [sys.executable, "-m", "memory_rlm", *arguments],
+            input=json.dumps(payload or {}),
+            cwd=self.project,
+            env=self.environment,
+            check=True,
+            stdout=subprocess.PIPE,
+            text=True,
+        ).stdout
+
+
+@contextmanager
+def scratch() -> Iterator[Scratch]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        place = Scratch(Path(folder, "home"), Path(folder, "project"))
+        place.home.mkdir()
+        subprocess.run(["git", "init", "-q", str(place.project)], check=True, env=place.environment)
+        yield place

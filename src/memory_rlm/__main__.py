@@ -1,0 +1,19 @@
+"""The `memory-rlm` command. A hook is recognised before anything heavy is imported."""
+
+import sys
+
+from memory_rlm import hooks
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments and arguments[0] in hooks.COMMANDS and "--help" not in arguments:
+        hooks.main()
+    else:
+        from memory_rlm.cli.main import main as run_cli
+
+        run_cli()
+
+
+if __name__ == "__main__":
+    main()

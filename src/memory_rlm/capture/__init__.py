@@ -1,0 +1,1 @@
+"""Hook payloads and transcript records become events here."""

@@ -1,0 +1,65 @@
+"""Find the transcripts that belong to a project."""
+
+import os
+
+from memory_rlm import folders
+from memory_rlm.capture import transcript
+from memory_rlm.checkout import ancestors, find_checkout, is_within
+from memory_rlm.paths import transcript_folder_name
+from memory_rlm.project import Project, has_memory, is_catch_all
+
+# The client shortens longer folder names and adds a hash.
+_NAME_LIMIT = 200
+
+
+def transcripts_in(folder: str) -> list[str]:
+    """Sessions come before their subagents."""
+    return [
+        os.path.join(parent, name)
+        for parent, _, names in sorted(os.walk(folder))
+        for name in sorted(names, key=lambda name: (name.startswith("agent-"), name))
+        if name.endswith(".jsonl")
+    ]
+
+
+def of_session(path: str) -> list[str]:
+    """A session's transcript and its subagents'."""
+    if not os.path.isfile(path):
+        return []
+    return [path, *transcripts_in(os.path.join(path.removesuffix(".jsonl"), "subagents"))]
+
+
+def candidates(project: Project) -> list[str]:
+    """Transcripts in folders whose names fit. Names are lossy, so `belongs` has the last word."""
+    places = project.checkout.worktrees() if project.checkout else [project.root]
+    names = [transcript_folder_name(place)[:_NAME_LIMIT] for place in places]
+    top = os.path.join(folders.claude_folder(), "projects")
+    return [
+        path
+        for folder in folders.names_in(top)
+        if any(f"{folder}-".startswith(f"{name}-") for name in names)
+        for path in transcripts_in(os.path.join(top, folder))
+    ]
+
+
+def belongs(project: Project, path: str) -> bool:
+    launch = transcript.launch_folder(path)
+    if not launch or project.excludes(launch):
+        return False
+    # A transcript that was filed under this project after its folder moved.
+    own_name = transcript_folder_name(project.root)
+    if own_name in path.split(os.sep) and not transcript_folder_name(launch).startswith(own_name):
+        return True
+    launch = os.path.realpath(launch)
+    if checkout := find_checkout(launch):
+        return checkout.main_folder == project.root
+    if launch == project.root:
+        return True
+    if project.checkout or is_catch_all(project.root) or not is_within(launch, project.root):
+        return False
+    between = [folder for folder in ancestors(launch) if len(folder) > len(project.root)]
+    return not any(has_memory(folder) for folder in between)
+
+
+def of_project(project: Project) -> list[str]:
+    return [path for path in candidates(project) if os.path.isfile(path) and belongs(project, path)]

@@ -1,0 +1,61 @@
+"""Parse the client's JSON and read its fields, whose types cannot be taken on trust."""
+
+from __future__ import annotations
+
+import json
+
+from memory_rlm.errors import BadInput
+from memory_rlm.text import well_formed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MAX_OBJECT_BYTES = 64 * 1024 * 1024
+
+
+def parse_object(data: bytes) -> dict[str, Any]:
+    if len(data) > MAX_OBJECT_BYTES:
+        raise BadInput(f"longer than {MAX_OBJECT_BYTES >> 20} MB")
+    try:
+        record = json.loads(data.decode("utf-8", "replace").removeprefix("\ufeff"), strict=False)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"not valid JSON ({error})") from None
+    if not isinstance(record, dict):
+        raise BadInput("not a JSON object")
+    return record
+
+
+def text_field(fields: dict[str, Any], name: str, required: bool = False) -> str:
+    value = fields.get(name)
+    if value is None and not required:
+        return ""
+    if not isinstance(value, str):
+        found = "missing" if value is None else f"{type(value).__name__}, not text"
+        raise BadInput(f"{name} is {found}")
+    return value
+
+
+def label_field(fields: dict[str, Any], name: str) -> str | None:
+    """An id or a branch name."""
+    return well_formed(text_field(fields, name)[:300]) or None
+
+
+def object_field(fields: dict[str, Any], name: str) -> dict[str, Any]:
+    value = fields.get(name)
+    if not isinstance(value, dict):
+        found = "missing" if value is None else f"{type(value).__name__}, not an object"
+        raise BadInput(f"{name} is {found}")
+    return value
+
+
+def objects(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def content_text(content: object) -> str:
+    """The text of message content, which is a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    blocks = [block for block in objects(content) if block.get("type") == "text"]
+    return "\n".join(text_field(block, "text") for block in blocks)

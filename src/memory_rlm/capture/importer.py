@@ -1,0 +1,77 @@
+"""Import the files and folders that the user names, or the project's own transcripts."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+
+from memory_rlm.capture import discover, transcript
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.project import Project
+
+TRANSCRIPT = "Claude Code transcript"
+_BOOKKEEPING_TYPES = ("summary", "file-history-snapshot")
+
+
+@dataclass
+class Report:
+    formats: dict[str, int] = field(default_factory=dict)
+    added: int = 0
+    known: int = 0
+    paused: int = 0
+    bad_lines: int = 0
+    problems: list[str] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
+
+
+def expand(project: Project, given: Sequence[str]) -> list[str]:
+    if not given:
+        return discover.of_project(project)
+    found = []
+    for path in given:
+        if not os.path.exists(path):
+            raise MemoryRlmError(f"{path} does not exist")
+        inside = discover.transcripts_in(path) if os.path.isdir(path) else discover.of_session(path)
+        if not inside:
+            raise MemoryRlmError(f"{path} holds no .jsonl file")
+        found += inside
+    return list(dict.fromkeys(os.path.abspath(path) for path in found))
+
+
+def detect_format(path: str) -> str:
+    with open(path, "rb") as file:
+        start = file.read(64)
+    if start.startswith(b"SQLite format 3"):
+        raise MemoryRlmError(f"{path} is a SQLite database, not a transcript")
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in start[:4]:
+        raise MemoryRlmError(f"{path} is not UTF-8 text; save it as UTF-8")
+    for record in transcript.head_records(path):
+        kind = record.get("type")
+        if kind in _BOOKKEEPING_TYPES or (kind and ("sessionId" in record or "message" in record)):
+            return TRANSCRIPT
+    if not start.strip():
+        return TRANSCRIPT
+    raise MemoryRlmError(f"{path} is not a Claude Code transcript (JSON Lines, one record a line)")
+
+
+def run(
+    project: Project, db: Connection, paths: Sequence[str], advance: Callable[[int], None]
+) -> Report:
+    """A file that cannot be read is reported, and the rest go on."""
+    report = Report()
+    for path in paths:
+        try:
+            kind = detect_format(path)
+            reading = transcript.read(project, db, path, from_start=True, advance=advance)
+        except (MemoryRlmError, OSError) as error:
+            report.refused.append(
+                f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)
+            )
+            continue
+        report.formats[kind] = report.formats.get(kind, 0) + 1
+        report.added += reading.added
+        report.known += reading.seen - reading.added - reading.paused
+        report.paused += reading.paused
+        report.bad_lines += reading.bad_lines
+        report.problems += [f"{path}, {problem}" for problem in reading.problems]
+    return report

@@ -1,0 +1,67 @@
+"""Hook payloads become events."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from memory_rlm.capture.fields import label_field, object_field, text_field
+from memory_rlm.capture.scene import Scene
+from memory_rlm.checkout import find_checkout
+from memory_rlm.event import BY_HOOK, Event
+from memory_rlm.paths import launch_folder_of, roots_for
+from memory_rlm.text import well_formed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from memory_rlm.project import Project
+
+
+def scene_of(project: Project, payload: dict[str, Any], session_id: str) -> Scene:
+    cwd = text_field(payload, "cwd") or project.work_folder
+    launch_folder = launch_folder_of(cwd, text_field(payload, "transcript_path"))
+    roots = roots_for(project, launch_folder, cwd)
+    # The agent may have moved into another worktree of the same repository.
+    checkout = find_checkout(os.path.realpath(cwd))
+    branch = checkout.branch() if checkout and checkout.folder in roots else project.branch()
+    return Scene(
+        project,
+        roots,
+        session_id,
+        time.time(),
+        BY_HOOK,
+        branch and well_formed(branch),
+        label_field(payload, "agent_id"),
+        label_field(payload, "prompt_id"),
+    )
+
+
+def to_events(scene: Scene, name: str, payload: dict[str, Any]) -> list[Event]:
+    if name in ("PostToolUse", "PostToolUseFailure"):
+        from memory_rlm.capture import tools
+
+        failed = name == "PostToolUseFailure" or bool(payload.get("error"))
+        call = tools.Call(
+            text_field(payload, "tool_name", required=True),
+            label_field(payload, "tool_use_id"),
+            object_field(payload, "tool_input"),
+            text_field(payload, "error") if failed else payload.get("tool_response"),
+            failed,
+        )
+        return [] if payload.get("is_interrupt") is True else tools.from_call(scene, call)
+
+    from memory_rlm.capture import speech
+
+    if name == "UserPromptSubmit":
+        return speech.from_prompt(scene, text_field(payload, "prompt", required=True))
+    if name == "PreCompact":
+        words = text_field(payload, "custom_instructions").strip()
+        return speech.request(scene, f"/compact {words}", None) if words else []
+    if name == "Stop":
+        return speech.reply(scene, text_field(payload, "last_assistant_message"))
+    # A subagent without a type is the client's own summariser.
+    if name == "SubagentStop" and text_field(payload, "agent_type"):
+        return speech.report(scene, scene.agent, text_field(payload, "last_assistant_message"))
+    return []

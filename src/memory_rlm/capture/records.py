@@ -1,0 +1,172 @@
+"""Transcript records become events."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from memory_rlm.capture import speech, tools
+from memory_rlm.capture.fields import content_text, label_field, object_field, objects, text_field
+from memory_rlm.capture.scene import Scene
+from memory_rlm.errors import BadInput
+from memory_rlm.event import BY_TRANSCRIPT, Event
+from memory_rlm.paths import roots_for
+from memory_rlm.text import tag_content
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from memory_rlm.project import Project
+
+_MOST_OPEN_CALLS = 200
+
+
+def _parse_time(text: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise BadInput("timestamp is not an ISO 8601 time") from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+class RecordReader:
+    """Reads one file's records in order. `carried` lets a later reader go on from a settled point."""
+
+    def __init__(self, project: Project, launch_folder: str, carried: dict[str, Any]) -> None:
+        self.project = project
+        self.launch_folder = launch_folder
+        self.carried = carried
+        self.open_calls: dict[str, tuple[str, dict[str, Any]]] = {}
+        self.queued_prompts: list[str] = []
+        self.typed_command = ""
+        self.roots_by_cwd: dict[str, list[str]] = {}
+
+    @property
+    def settled(self) -> bool:
+        """Nothing that was read is still waiting for a later record."""
+        return not (self.open_calls or self.queued_prompts or self.typed_command)
+
+    def read(self, record: dict[str, Any]) -> list[Event]:
+        kind = record.get("type")
+        if kind == "user":
+            return self._user(record)
+        if kind == "assistant":
+            return self._assistant(record)
+        if kind == "queue-operation":
+            return self._queue_operation(record)
+        attachment = record.get("attachment")
+        if isinstance(attachment, dict) and attachment.get("type") == "queued_command":
+            typed = _is_from_person(attachment) and _is_from_person(record)
+            if typed or attachment.get("commandMode") == "task-notification":
+                prompt = content_text(attachment.get("prompt"))
+                return speech.from_prompt(self._scene(record), prompt, label_field(record, "uuid"))
+        return []
+
+    def _scene(self, record: dict[str, Any]) -> Scene:
+        carried = self.carried
+        if stamp := text_field(record, "timestamp"):
+            carried["time"] = _parse_time(stamp)
+        if "gitBranch" in record:
+            branch = label_field(record, "gitBranch")
+            carried["branch"] = None if branch == "HEAD" else branch
+        carried["session"] = label_field(record, "sessionId") or carried["session"]
+        cwd = text_field(record, "cwd") or self.launch_folder
+        if cwd not in self.roots_by_cwd:
+            self.roots_by_cwd[cwd] = roots_for(self.project, self.launch_folder, cwd)
+        agent = (
+            (label_field(record, "agentId") or "subagent") if record.get("isSidechain") else None
+        )
+        return Scene(
+            self.project,
+            self.roots_by_cwd[cwd],
+            carried["session"],
+            carried["time"],
+            BY_TRANSCRIPT,
+            carried.get("branch"),
+            agent,
+            carried.get("turn"),
+        )
+
+    def _assistant(self, record: dict[str, Any]) -> list[Event]:
+        message = object_field(record, "message")
+        if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
+            return []
+        scene = self._scene(record)
+        for block in objects(message.get("content")):
+            if block.get("type") == "tool_use":
+                call = text_field(block, "name"), object_field(block, "input")
+                self.open_calls[text_field(block, "id")] = call
+                self.carried["used_tools"] = True
+                if len(self.open_calls) > _MOST_OPEN_CALLS:
+                    del self.open_calls[next(iter(self.open_calls))]
+        text, uuid = content_text(message.get("content")), label_field(record, "uuid")
+        if not scene.agent:
+            return speech.reply(scene, text, uuid)
+        # Keep a subagent's report, but not its running commentary or the client's warm-up chats.
+        if message.get("stop_reason") == "end_turn" and self.carried.get("used_tools"):
+            return speech.report(scene, scene.agent, text, uuid)
+        return []
+
+    def _user(self, record: dict[str, Any]) -> list[Event]:
+        content = object_field(record, "message").get("content")
+        uuid = label_field(record, "uuid")
+        results = [block for block in objects(content) if block.get("type") == "tool_result"]
+        text = content_text(content)
+        starts_turn = not results and not record.get("isSidechain") and _is_from_person(record)
+        if prompt_id := label_field(record, "promptId"):
+            self.carried["turn"] = prompt_id
+        elif starts_turn:
+            self.carried["turn"] = uuid
+        scene = self._scene(record)
+
+        events = []
+        for block in results:
+            structured = record.get("toolUseResult") if len(results) == 1 else None
+            events += self._tool_result(scene, block, structured)
+        if starts_turn:
+            self.open_calls.clear()
+            self.queued_prompts = [prompt for prompt in self.queued_prompts if prompt != text]
+        if text.startswith("<bash-input>"):
+            self.typed_command = tag_content(text, "bash-input")
+            return events
+        command, self.typed_command = self.typed_command, ""
+        if command and text.startswith("<bash-std"):
+            streams = {name: tag_content(text, f"bash-{name}") for name in ("stdout", "stderr")}
+            call = tools.Call("Bash", uuid, {"command": command}, streams, failed=False)
+            return tools.from_call(scene, call)
+        if _is_from_person(record) or text.startswith("<task-notification>"):
+            events += speech.from_prompt(scene, text, uuid)
+        return events
+
+    def _tool_result(self, scene: Scene, block: dict[str, Any], structured: object) -> list[Event]:
+        call_id = text_field(block, "tool_use_id")
+        if call_id not in self.open_calls:
+            return []
+        name, arguments = self.open_calls.pop(call_id)
+        failed = block.get("is_error") is True
+        call = tools.Call(name, label_field(block, "tool_use_id"), arguments, structured, failed)
+        call.text = content_text(block.get("content"))
+        return tools.from_call(scene, call)
+
+    def _queue_operation(self, record: dict[str, Any]) -> list[Event]:
+        """Some versions record a prompt that is typed in the middle of a turn only here."""
+        operation, prompt = record.get("operation"), content_text(record.get("content"))
+        if operation == "enqueue":
+            self.queued_prompts.append(prompt)
+        elif operation in ("dequeue", "remove") and self.queued_prompts:
+            index = self.queued_prompts.index(prompt) if prompt in self.queued_prompts else 0
+            prompt = self.queued_prompts.pop(index)
+            if operation == "remove":
+                return speech.from_prompt(self._scene(record), prompt)
+        else:
+            self.queued_prompts.clear()
+        return []
+
+
+def _is_from_person(fields: dict[str, Any]) -> bool:
+    origin = fields.get("origin")
+    if isinstance(origin, dict) and origin.get("kind") not in (None, "human", "user"):
+        return False
+    if fields.get("commandMode", "prompt") != "prompt":
+        return False
+    return not (fields.get("isMeta") or fields.get("isCompactSummary"))

@@ -1,0 +1,98 @@
+"""What the person, the assistant and subagents said, told apart from the client's own text."""
+
+from __future__ import annotations
+
+from memory_rlm.event import EXPLANATION, REQUEST, Event
+from memory_rlm.text import replace_spans, tag_content
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memory_rlm.capture.scene import Scene
+
+PROMPT_LIMIT = 100_000
+REPLY_LIMIT = 30_000
+
+# fmt: off
+_MACHINE_TAGS = (
+    "agent-notification", "bash-input", "bash-notification", "bash-stderr", "bash-stdout",
+    "command-message", "ide_diagnostics", "ide_opened_file", "ide_selection", "local-command-caveat",
+    "local-command-stderr", "local-command-stdout", "system-reminder", "task-notification",
+    "teammate-message", "tick", "user-prompt-submit-hook",
+)
+_MACHINE_TAG_ENDINGS = ("-hook", "-message", "-notification", "-reminder", "-stderr", "-stdout")
+_MACHINE_OPENINGS = (
+    "[Request interrupted", "[SYSTEM NOTIFICATION", "Base directory for this skill:",
+    "Caveat: The messages below", "Stop hook feedback:",
+    "This session is being continued from a previous conversation",
+)
+# Commands that steer the client and say nothing about the work.
+_CLIENT_COMMANDS = frozenset((
+    "add-dir", "agents", "clear", "config", "context", "copy", "cost", "doctor", "effort", "exit",
+    "export", "fast", "help", "hooks", "ide", "login", "logout", "mcp", "memory", "model",
+    "permissions", "plugin", "quit", "rename", "resume", "rewind", "skills", "stats", "status",
+    "statusline", "tasks", "terminal-setup", "theme", "todos", "usage", "vim",
+))
+# fmt: on
+_REJECTIONS = ("The user doesn't want to", "Permission for this tool use was denied")
+_REASON_MARKS = ("the user said:", "reason for the rejection:")
+_EMPTY_REPLIES = ("", "(no content)", "No response requested.")
+
+
+def typed_words(text: str) -> str:
+    """What a person typed in a prompt; empty if all of it is the client's."""
+    if "<" in text:
+        for tag in _MACHINE_TAGS:
+            for opening in (f"<{tag}>", f"<{tag} "):
+                text = replace_spans(text, opening, f"</{tag}>")
+    text = text.strip()
+    if text.startswith(("<command-name>", "<command-args>")):
+        name = tag_content(text, "command-name").removeprefix("/")
+        text = f"/{name} {tag_content(text, 'command-args')}".strip()
+    if text.startswith("<"):
+        tag = text[1:60].partition(">")[0].partition(" ")[0]
+        if tag in _MACHINE_TAGS or tag.endswith(_MACHINE_TAG_ENDINGS):
+            return ""
+    if text == "/compact" or (text[:1] == "/" and text[1:].partition(" ")[0] in _CLIENT_COMMANDS):
+        return ""
+    return "" if text.startswith(_MACHINE_OPENINGS) else text
+
+
+def request(scene: Scene, words: str, source_id: str | None, **detail: str) -> list[Event]:
+    text = scene.clean(words, PROMPT_LIMIT).strip()
+    return [scene.event(REQUEST, text, source_id, detail=detail)] if text else []
+
+
+def from_prompt(scene: Scene, prompt: str, source_id: str | None = None) -> list[Event]:
+    events = []
+    if prompt.lstrip().startswith("<task-notification>"):
+        agent = scene.clean(tag_content(prompt, "task-id"), 100)
+        events = report(scene, agent, tag_content(prompt, "result"), source_id)
+    # A subagent's prompt was written by the assistant.
+    return events if scene.agent else events + request(scene, typed_words(prompt), source_id)
+
+
+def is_rejection(result: str) -> bool:
+    return result.startswith(_REJECTIONS)
+
+
+def from_rejection(scene: Scene, tool: str, result: str, source_id: str | None) -> list[Event]:
+    """The reason that the person gave for turning a tool call down."""
+    for mark in _REASON_MARKS:
+        if words := result.partition(mark)[2].partition("\n\nNote: ")[0]:
+            events = request(scene, typed_words(words), source_id, rejected=scene.clean(tool, 100))
+            for event in events:
+                event.agent = None  # The person spoke, whoever made the call.
+            return events
+    return []
+
+
+def reply(scene: Scene, text: str, source_id: str | None = None) -> list[Event]:
+    text = scene.clean(text.strip(), REPLY_LIMIT)
+    return [] if text.strip() in _EMPTY_REPLIES else [scene.event(EXPLANATION, text, source_id)]
+
+
+def report(scene: Scene, agent: str | None, text: str, source_id: str | None = None) -> list[Event]:
+    events = reply(scene, text, source_id)
+    for event in events:
+        event.agent = agent or "subagent"
+    return events

@@ -1,0 +1,143 @@
+"""Stream a transcript file into the store, from where the last reading left off."""
+
+from __future__ import annotations
+
+import os
+import zlib
+
+from memory_rlm import switch
+from memory_rlm.capture.fields import MAX_OBJECT_BYTES, parse_object
+from memory_rlm.capture.records import RecordReader
+from memory_rlm.errors import BadInput
+from memory_rlm.paths import launch_folder_of
+from memory_rlm.store import cursors, events
+from memory_rlm.store.database import Transaction
+from memory_rlm.text import well_formed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from sqlite3 import Connection
+    from typing import Any, BinaryIO
+
+    from memory_rlm.event import Event
+    from memory_rlm.project import Project
+
+_BATCH = 200
+_HEAD_LINES = 500
+_MOST_PROBLEMS_KEPT = 20
+
+
+class Reading:
+    """What came of reading one file."""
+
+    __slots__ = ("added", "bad_lines", "paused", "problems", "seen")
+
+    def __init__(self) -> None:
+        self.added = self.seen = self.bad_lines = self.paused = 0
+        self.problems: list[str] = []
+
+    def skip(self, line_number: int, error: Exception) -> None:
+        self.bad_lines += 1
+        if len(self.problems) < _MOST_PROBLEMS_KEPT:
+            self.problems.append(f"line {line_number}: {error}")
+
+
+def lines_of(file: BinaryIO) -> Iterator[bytes]:
+    """An overlong line is given cut short, and the rest of it is passed over."""
+    while line := file.readline(MAX_OBJECT_BYTES + 1):
+        rest = line
+        while len(line) > MAX_OBJECT_BYTES and rest and not rest.endswith(b"\n"):
+            rest = file.readline(1 << 20)
+        yield line
+
+
+def head_records(path: str) -> Iterator[dict[str, Any]]:
+    with open(path, "rb") as file:
+        for _, line in zip(range(_HEAD_LINES), lines_of(file), strict=False):
+            try:
+                yield parse_object(line)
+            except BadInput:
+                continue
+
+
+def launch_folder(path: str) -> str:
+    """Where the session began. A subagent's file goes by its parent's."""
+    for record in head_records(path):
+        cwd, session = record.get("cwd"), record.get("sessionId")
+        if isinstance(cwd, str) and cwd and "\0" not in cwd:
+            if os.path.basename(path).startswith("agent-") and str(session)[:6] != "agent-":
+                folder = os.path.dirname(path).partition(f"{os.sep}{session}{os.sep}")[0]
+                parent = os.path.join(folder, f"{os.path.basename(str(session))}.jsonl")
+                if os.path.isfile(parent):
+                    return launch_folder(parent)
+            return well_formed(launch_folder_of(cwd, path))
+    return ""
+
+
+def _checksum_before(file: BinaryIO, offset: int) -> int:
+    """Tells whether the file is still the one that was read up to `offset`."""
+    position = file.tell()
+    file.seek(max(offset - 1024, 0))
+    checksum = zlib.crc32(file.read(min(offset, 1024)))
+    file.seek(position)
+    return checksum
+
+
+def unread_bytes(db: Connection, path: str) -> int:
+    size, known = (
+        os.path.getsize(path),
+        int(cursors.load(db, os.path.realpath(path)).get("size", 0)),
+    )
+    return size - known if size >= known else size
+
+
+def read(
+    project: Project,
+    db: Connection,
+    path: str,
+    from_start: bool = False,
+    advance: Callable[[int], None] | None = None,
+) -> Reading:
+    """`advance` is told of each line's size."""
+    path = os.path.realpath(path)
+    reading = Reading()
+    pauses = switch.pauses()
+    with open(path, "rb") as file:
+        status = os.fstat(file.fileno())
+        cursor = {} if from_start else cursors.load(db, path)
+        if not cursor.get("launch") or cursor["checksum"] != _checksum_before(
+            file, cursor["offset"]
+        ):
+            session = well_formed(os.path.basename(path).removesuffix(".jsonl"))
+            carried = {"session": session, "time": status.st_mtime}
+            cursor = {"launch": launch_folder(path), "offset": 0, "line": 0, "carried": carried}
+        reader = RecordReader(project, cursor["launch"], dict(cursor["carried"]))
+        batch: list[Event] = []
+
+        def flush() -> None:
+            allowed = [e for e in batch if not any(start <= e.time <= end for start, end in pauses)]
+            reading.seen += len(batch)
+            reading.paused += len(batch) - len(allowed)
+            cursor.update(checksum=_checksum_before(file, cursor["offset"]), size=file.tell())
+            with Transaction(db):
+                reading.added += events.add(db, allowed)
+                cursors.save(db, path, cursor)
+            batch.clear()
+
+        file.seek(cursor["offset"])
+        for number, line in enumerate(lines_of(file), cursor["line"] + 1):
+            try:
+                if not line.isspace():
+                    batch += reader.read(parse_object(line))
+            except (BadInput, ValueError) as error:
+                reading.skip(number, error)
+            # A last line without its end may still be being written.
+            if reader.settled and line.endswith(b"\n"):
+                cursor.update(offset=file.tell(), line=number, carried=dict(reader.carried))
+            if advance:
+                advance(len(line))
+            if len(batch) >= _BATCH:
+                flush()
+        flush()
+    return reading

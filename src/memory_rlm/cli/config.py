@@ -1,0 +1,113 @@
+"""`config` and its subcommands."""
+
+import json
+from typing import Any
+
+import click
+
+from memory_rlm import config as files
+from memory_rlm import folders
+from memory_rlm.cli.common import current_project, json_option, print_json, warn
+from memory_rlm.config import layers, settings
+from memory_rlm.errors import ConfigError
+from memory_rlm.project import Project
+
+_project_option = click.option(
+    "--project", "for_project", is_flag=True, help="In this project's file, not the user's."
+)
+
+
+def _in_force(project: Project) -> dict[str, tuple[Any, str]]:
+    merged = layers.merge(project.root, project.state_folder)
+    if merged.errors:
+        raise ConfigError(merged.errors[0])
+    for warning in merged.warnings:
+        warn(warning)
+    return {
+        key: (merged.values.get(key, settings.default(key)), merged.origins.get(key, "default"))
+        for key in settings.SETTINGS
+    }
+
+
+def _write(key: str, value: Any, for_project: bool) -> str:
+    from memory_rlm.config import edit
+
+    project = current_project()
+    path = files.project_file(project.root) if for_project else folders.user_config_file()
+    edit.write_value(path, key, value)
+    if for_project and settings.lookup(key).guarded:
+        layers.approve(project.state_folder, {key: value})
+    if (
+        not for_project
+        and layers.merge(project.root, project.state_folder).origins.get(key) == "project"
+    ):
+        warn(f"{files.project_file(project.root)} also sets {key}")
+    if key == "store.path" and current_project().store_path != project.store_path:
+        warn(f"a memory at {project.store_path} is not moved; move it yourself to keep using it")
+    return path
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def config(context: click.Context) -> None:
+    """Show or change settings."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_settings)
+
+
+@config.command("list")
+@json_option
+def list_settings(as_json: bool) -> None:
+    """Show every setting and where its value comes from."""
+    values = _in_force(current_project())
+    if as_json:
+        print_json({key: value for key, (value, _) in values.items()})
+        return
+    for key, (value, origin) in values.items():
+        source = "" if origin == "default" else f"  # {origin}"
+        click.echo(f"{key} = {json.dumps(value, ensure_ascii=False)}{source}")
+
+
+@config.command("get")
+@click.argument("key")
+def get_setting(key: str) -> None:
+    """Print one setting's value."""
+    settings.lookup(key)
+    value = _in_force(current_project())[key][0]
+    click.echo(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+@config.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key")
+@click.argument("value")
+@_project_option
+def set_setting(key: str, value: str, for_project: bool) -> None:
+    """Change a setting. Write a list as '["a", "b"]'."""
+    from memory_rlm.config import edit
+
+    click.echo(f"Set {key} in {_write(key, edit.parse_value(key, value), for_project)}")
+
+
+@config.command("unset")
+@click.argument("key")
+@_project_option
+def unset_setting(key: str, for_project: bool) -> None:
+    """Remove a setting, so that its default holds."""
+    settings.lookup(key)
+    click.echo(f"Unset {key} in {_write(key, None, for_project)}")
+
+
+@config.command()
+def approve() -> None:
+    """Let the guarded settings in this project's file take effect."""
+    project = current_project()
+    pending = layers.merge(project.root, project.state_folder).unapproved
+    if not pending:
+        click.echo("Nothing needs approval.")
+        return
+    layers.approve(project.state_folder, pending)
+    for key, value in pending.items():
+        click.echo(f"Approved {key} = {json.dumps(value)}")
+
+
+COMMANDS = (config,)

@@ -1,0 +1,64 @@
+"""The command group, and the one place where a failure becomes a line and a status."""
+
+import io
+import sys
+
+import click
+
+from memory_rlm import __version__, hooks, log
+from memory_rlm.cli import config, importing, install, recall, status
+from memory_rlm.cli.common import warn
+from memory_rlm.errors import MemoryRlmError
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="memory-rlm", message="%(prog)s %(version)s")
+@click.pass_context
+def cli(context: click.Context) -> None:
+    """Persistent project memory for Claude Code. Run its commands inside a project."""
+    if context.invoked_subcommand is None:
+        if sys.stdin.isatty():
+            click.echo(context.get_help())
+        else:
+            context.invoke(serve)
+
+
+@cli.command()
+def serve() -> None:
+    """Run the MCP server over standard input and output."""
+    from memory_rlm.server.main import main as run_server
+
+    run_server()
+
+
+for module in (config, importing, install, recall, status):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+for name, assumed in hooks.COMMANDS.items():
+    event = " of ".join(assumed.values()) or "any event"
+    summary = f"Hook for {event}; takes its JSON on standard input."
+    cli.add_command(click.Command(name, callback=hooks.main, help=summary, hidden=bool(assumed)))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(cli.main(prog_name="memory-rlm", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.ClickException as error:
+        warn(" ".join(error.format_message().split()))
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)
+    except MemoryRlmError as error:
+        warn(str(error))
+    except OSError as error:
+        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Exception as error:
+        log.crash("command")
+        warn(f"unexpected {type(error).__name__}; the details are in {log.path()}")
+    sys.exit(1)

@@ -1,0 +1,91 @@
+"""Commands that look things up."""
+
+import os
+from dataclasses import asdict
+
+import click
+
+from memory_rlm.cli.common import json_option, memory, print_json, warn
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.recall import briefing, views
+from memory_rlm.recall import search as searching
+from memory_rlm.store import sessions
+
+
+def _located(path: str) -> str:
+    """A path as typed in a subfolder, or else as it is stored."""
+    return os.path.abspath(path) if os.path.exists(path) else path
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", "-n", default=10, show_default=True, help="How many results.")
+@click.option("--type", "types", multiple=True, help="Only this type, such as request or error.")
+@click.option("--mode", type=click.Choice(searching.MODES), default="hybrid", help="How to match.")
+@click.option("--session", help="Only this session; the start of its id will do.")
+@click.option("--file", help="Only events about this file or folder.")
+@click.option("--since", help="From this date, time or age (2026-01-31, 3d).")
+@click.option("--until", help="Up to this date, time or age.")
+@json_option
+def search(
+    query: tuple[str, ...],
+    limit: int,
+    types: tuple[str, ...],
+    mode: str,
+    session: str | None,
+    file: str | None,
+    since: str | None,
+    until: str | None,
+    as_json: bool,
+) -> None:
+    """Search the memory with a question or keywords."""
+    file = file and _located(file)
+    wanted = searching.Query(" ".join(query), limit, mode, types, session, file, since, until)
+    with memory() as (project, db):
+        found = searching.search(project, db, wanted)
+    if as_json:
+        print_json({"results": [asdict(hit) for hit in found.hits], "notices": found.notices})
+    else:
+        click.echo(views.results(found, budget=None))
+
+
+@click.command()
+@click.argument("item_id", metavar="ID")
+@click.option("--context", default=3, show_default=True, help="Events to show on either side.")
+def show(item_id: str, context: int) -> None:
+    """Print the whole of an item, with the events around it."""
+    with memory() as (_, db):
+        click.echo(views.item(db, item_id, context))
+
+
+@click.command()
+@click.argument("path")
+@click.option("--limit", "-n", default=10, show_default=True, help="How many events.")
+def history(path: str, limit: int) -> None:
+    """Print what happened to a file or folder, and why."""
+    with memory() as (project, db):
+        click.echo(views.file_history(project, db, _located(path), limit))
+
+
+@click.command()
+@click.option("--compact", "source", flag_value="compact", help="As after a compaction.")
+@click.option("--resume", "source", flag_value="resume", help="As on resuming.")
+@click.option("--session", help="The session to compact or resume; the latest by default.")
+def brief(source: str | None, session: str | None) -> None:
+    """Print what would be injected, by default into a new session."""
+    with memory() as (project, db):
+        session_id = sessions.resolve(db, session) if session else ""
+        if source and not session:
+            session_id = next(iter(sessions.recent(db, 1)), "")
+            if not session_id:
+                raise MemoryRlmError("no session is recorded yet")
+        text = briefing.for_session(
+            project, db, session_id, source or ("compact" if session else "")
+        )
+    if text:
+        click.echo(text)
+    else:
+        warn("nothing would be injected")
+
+
+COMMANDS = (search, show, history, brief)

@@ -1,0 +1,67 @@
+"""Commands about the state of capture."""
+
+import click
+
+from memory_rlm import switch
+from memory_rlm.cli.common import json_option, memory, print_json
+from memory_rlm.recall import status as health
+from memory_rlm.store import fulltext
+
+_CAPTURE_STATES = {
+    "on": "on",
+    "disabled": "off; `memory-rlm enable` turns it on",
+    "excluded": "off; this project is in capture.exclude_projects",
+}
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show what this project's memory holds, and any problems."""
+    with memory() as (project, db):
+        report = health.collect(project, db)
+    if as_json:
+        print_json(report)
+        return
+    by_type = ", ".join(f"{count:,} {name}" for name, count in report["events_by_type"].items())
+    rows = [
+        ("Project", report["project"]),
+        ("Database", f"{report['database']} ({report['bytes'] / 1e6:.1f} MB)"),
+        ("Capture", _CAPTURE_STATES[report["capture"]]),
+        ("Sessions", f"{report['sessions']:,}"),
+        ("Events", f"{report['events']:,}" + (f" ({by_type})" if by_type else "")),
+        ("Last event", report["last_event"] or "none; `memory-rlm import` reads past sessions"),
+        ("Waiting", f"{report['jobs']} jobs, {report['spooled']} spool files"),
+        ("Log", report["log"]),
+        *(("Problem", problem) for problem in report["problems"]),
+    ]
+    for label, value in rows:
+        click.echo(f"{label:<12}{value}")
+
+
+@click.command()
+@click.option("--rebuild", is_flag=True, help="Discard the indexes first.")
+def index(rebuild: bool) -> None:
+    """Bring every derived index up to date."""
+    with memory() as (_, db):
+        if rebuild:
+            fulltext.clear(db)
+        fulltext.update(db)
+    click.echo("The indexes are up to date.")
+
+
+@click.command()
+def disable() -> None:
+    """Turn every hook off, in every project."""
+    switch.turn_off()
+    click.echo("Hooks are off. Nothing is recorded or injected until `memory-rlm enable`.")
+
+
+@click.command()
+def enable() -> None:
+    """Turn the hooks on again."""
+    switch.turn_on()
+    click.echo("Hooks are on.")
+
+
+COMMANDS = (status, index, disable, enable)

@@ -1,0 +1,92 @@
+"""The table of settings, and what makes a value valid."""
+
+import difflib
+import math
+import re
+from typing import Any, NamedTuple
+
+from memory_rlm import event, log
+from memory_rlm.config import Config
+from memory_rlm.errors import ConfigError
+
+
+class Setting(NamedTuple):
+    help: str
+    choices: tuple[str, ...] = ()
+    least: float = 0
+    most: float = math.inf
+    # A repository's file could use it against the user, so there it needs approval.
+    guarded: bool = False
+
+
+SETTINGS = {
+    "store.path": Setting(
+        "A `.db` file, or a folder for one file per project. Relative to the project's root.",
+        guarded=True,
+    ),
+    "log.level": Setting("How much is logged.", choices=log.LEVELS),
+    "capture.exclude_paths": Setting("Globs of files that are never recorded."),
+    "capture.exclude_projects": Setting(
+        'Folders or globs in which nothing is recorded. `"."` in a project\'s file is that project.'
+    ),
+    "capture.secret_patterns": Setting("More regular expressions to redact.", guarded=True),
+    "capture.import_history": Setting("Read the project's transcripts when a session starts."),
+    "briefing.start_chars": Setting("Size of a new session's briefing; 0 for none.", most=10_000),
+    "briefing.compact_chars": Setting(
+        "Size of the briefing after compaction; 0 for none.", most=10_000
+    ),
+    "ranking.half_life_hours": Setting("Age at which recency has halved.", least=0.01),
+    "ranking.file_boost": Setting("Extra weight of an event about the files in use."),
+    "weights.decision": Setting("Ranking weight of notes."),
+    **{f"weights.{name}": Setting(f"Ranking weight of `{name}` events.") for name in event.TYPES},
+}
+
+
+def default(key: str) -> Any:
+    value = Config({}, [], []).get(key)
+    return list(value) if isinstance(value, tuple) else value
+
+
+def lookup(key: str) -> Setting:
+    if key not in SETTINGS:
+        close = difflib.get_close_matches(key, SETTINGS, 1)
+        advice = f"did you mean {close[0]}?" if close else "`memory-rlm config list` shows them all"
+        raise ConfigError(f"there is no setting {key!r}; {advice}")
+    return SETTINGS[key]
+
+
+def check(key: str, value: Any) -> Any:
+    """Return the value in its proper form, or say what it must be."""
+    setting, example = lookup(key), default(key)
+    if isinstance(example, list):
+        return _checked_list(key, [value] if isinstance(value, str) else value)
+    if isinstance(example, bool):
+        valid, wanted = isinstance(value, bool), "true or false"
+    elif isinstance(example, str):
+        valid = isinstance(value, str) and "\0" not in value
+        wanted = "text"
+        if setting.choices:
+            value = value.lower() if valid else value
+            valid = value in setting.choices
+            wanted = "one of " + ", ".join(choice or '""' for choice in setting.choices)
+    else:
+        whole = isinstance(example, int)
+        valid = type(value) in ((int,) if whole else (int, float))
+        valid = valid and setting.least <= value <= min(setting.most, 1e15)
+        wanted = f"a {'whole ' if whole else ''}number from {setting.least:g}"
+        wanted += " up" if setting.most == math.inf else f" to {setting.most:g}"
+    if not valid:
+        raise ConfigError(f"{key} must be {wanted}")
+    return value
+
+
+def _checked_list(key: str, value: Any) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(v, str) and "\0" not in v for v in value):
+        raise ConfigError(f'{key} must be a list of texts, such as ["a", "b"]')
+    if key == "capture.secret_patterns":
+        for number, pattern in enumerate(value, 1):
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ConfigError(f"{key}: pattern {number} is not valid: {error.msg}") from None
+    return [item for item in value if item]

@@ -1,0 +1,21 @@
+"""Failures that the user can understand and mend."""
+
+
+class MemoryRlmError(Exception):
+    """An expected failure. Its message is one line that names the cause."""
+
+
+class ConfigError(MemoryRlmError):
+    """A config file or value cannot be used."""
+
+
+class BadInput(MemoryRlmError):
+    """A hook payload or transcript record does not have the shape that it should."""
+
+
+class StoreError(MemoryRlmError):
+    """The database cannot be used now."""
+
+
+class DamagedStore(StoreError):
+    """The file is not a sound SQLite database."""

@@ -1,0 +1,102 @@
+"""An event: one thing that happened in a session."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+REQUEST = "request"
+EXPLANATION = "explanation"
+CODE_EDIT = "code_edit"
+FILE_READ = "file_read"
+BASH_CMD = "bash_cmd"
+ERROR = "error"
+PLAN = "plan"
+CHECKPOINT = "checkpoint"
+TYPES = (REQUEST, EXPLANATION, CODE_EDIT, FILE_READ, BASH_CMD, ERROR, PLAN, CHECKPOINT)
+
+# How an event was seen. One event can carry both bits.
+BY_HOOK = 1
+BY_TRANSCRIPT = 2
+
+OLD_TEXT_MARK = "\n--- old\n"
+NEW_TEXT_MARK = "\n+++ new\n"
+TODO_MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
+
+
+class Event:
+    """`detail` holds what is particular to a type; docs/architecture.md lists its keys."""
+
+    __slots__ = (
+        "agent",
+        "branch",
+        "detail",
+        "files",
+        "number",
+        "seen",
+        "session_id",
+        "source_id",
+        "text",
+        "time",
+        "turn",
+        "type",
+    )
+
+    def __init__(
+        self,
+        session_id: str,
+        time: float,
+        type: str,
+        text: str,
+        files: list[str] | None = None,
+        branch: str | None = None,
+        agent: str | None = None,
+        source_id: str | None = None,
+        turn: str | None = None,
+        detail: dict[str, Any] | None = None,
+        seen: int = BY_HOOK,
+        number: int = 0,
+    ) -> None:
+        self.session_id = session_id
+        self.time = time
+        self.type = type
+        self.text = text
+        self.files = files or []
+        self.branch = branch
+        self.agent = agent
+        self.source_id = source_id
+        self.turn = turn
+        self.detail = detail or {}
+        self.seen = seen
+        self.number = number
+
+    def __repr__(self) -> str:
+        return f"<{self.id} {self.type} {self.text[:60]!r}>"
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__slots__}
+
+    @property
+    def id(self) -> str:
+        return f"e{self.number}"
+
+    @property
+    def command(self) -> str:
+        """The shell command, which is stored as `$ command` above its output."""
+        return self.text[2 : 2 + self.detail.get("command_length", 0)]
+
+    @property
+    def output(self) -> str:
+        length = self.detail.get("command_length")
+        return self.text[3 + length :] if length else self.text
+
+    @property
+    def changes(self) -> list[tuple[str, str]]:
+        """An edit's pairs of old and new text."""
+        pairs = []
+        for part in self.text.split(OLD_TEXT_MARK):
+            old, mark, new = part.partition(NEW_TEXT_MARK)
+            if mark:
+                pairs.append((old if OLD_TEXT_MARK in self.text else "", new))
+        return pairs

@@ -1,0 +1,51 @@
+"""The hook commands. Whatever happens, they exit with 0 and print only valid hook output."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from memory_rlm.errors import BadInput
+
+# What each command takes its input to be, where the payload does not say.
+COMMANDS: dict[str, dict[str, str]] = {
+    "hook": {},
+    "index-prompt": {"hook_event_name": "UserPromptSubmit"},
+    "index-edit": {"hook_event_name": "PostToolUse", "tool_name": "Edit"},
+    "index-read": {"hook_event_name": "PostToolUse", "tool_name": "Read"},
+    "index-bash": {"hook_event_name": "PostToolUse", "tool_name": "Bash"},
+    "pre-tool-use": {"hook_event_name": "PreToolUse"},
+    "pre-compact": {"hook_event_name": "PreCompact"},
+    "session-start": {"hook_event_name": "SessionStart"},
+    "session-end": {"hook_event_name": "SessionEnd"},
+}
+
+
+def _run(command: str, extra_arguments: list[str]) -> str:
+    from memory_rlm.capture.fields import MAX_OBJECT_BYTES, parse_object
+    from memory_rlm.hooks.handler import handle
+
+    if extra_arguments:
+        raise BadInput(f"unknown arguments {extra_arguments}")
+    data = sys.stdin.buffer.read(MAX_OBJECT_BYTES + 1)
+    if not data.strip():
+        raise BadInput("the input is empty")
+    output = handle(COMMANDS[command] | parse_object(data), os.environ.get("CLAUDE_PROJECT_DIR"))
+    return json.dumps(output) + "\n" if output else ""
+
+
+def main() -> None:
+    command, *extra_arguments = sys.argv[1:] or ["hook"]
+    try:
+        sys.stdout.write(_run(command, extra_arguments))
+        sys.stdout.flush()
+    except BaseException as error:
+        from memory_rlm import log
+
+        if isinstance(error, BadInput):
+            log.write("error", f"{command}: bad input: {error}")
+        else:
+            log.crash(command)
+    # The database is closed and the output flushed; tearing the interpreter down only costs time.
+    os._exit(0)

@@ -1,0 +1,109 @@
+"""Handle one hook: payload in, output out."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from memory_rlm import notices, switch
+from memory_rlm.capture import payloads
+from memory_rlm.capture.fields import label_field, text_field
+from memory_rlm.checkout import find_checkout
+from memory_rlm.errors import BadInput, DamagedStore, StoreError
+from memory_rlm.paths import launch_folder_of
+from memory_rlm.project import Project
+from memory_rlm.store import database, events, spool
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from memory_rlm.event import Event
+
+_LOCK_WAIT_SECONDS = 0.8
+_SPOOL_FILES_PER_HOOK = 50
+_LIFECYCLE = ("SessionStart", "Stop", "PreCompact", "SessionEnd")
+# The client shows the person no message from these.
+_MUTE = ("PreCompact", "SessionEnd")
+
+
+def handle(payload: dict[str, Any], project_folder: str | None = None) -> dict[str, Any]:
+    """`project_folder` is the folder in which the client was started, if known."""
+    if switch.is_off():
+        switch.extend_pause()
+        return {}
+    name = text_field(payload, "hook_event_name", required=True)
+    session_id = label_field(payload, "session_id")
+    if not session_id:
+        raise BadInput("session_id is missing")
+    launch_folder = _launch_folder(payload, project_folder)
+    project = Project(launch_folder)
+    if project.excludes(os.path.realpath(launch_folder)):
+        return {}
+    scene = payloads.scene_of(project, payload, session_id)
+    captured = payloads.to_events(scene, name, payload)
+    project.log("debug", f"{name}: captured {[event.type for event in captured]}")
+    if not captured and name not in _LIFECYCLE:
+        return {}
+
+    context = ""
+    troubles = [("config", text) for text in project.config.errors + project.config.warnings]
+    if database.was_lost(project):
+        notices.settle(project, "loss")
+        troubles.append(("loss", f"{project.store_path} has been removed; a new memory was begun."))
+    try:
+        db = database.connect(project, _LOCK_WAIT_SECONDS)
+        try:
+            if spool.drain(project, db, _SPOOL_FILES_PER_HOOK):
+                notices.settle(project, "store")
+            events.add(db, captured)
+            captured = []
+            if name in _LIFECYCLE:
+                from memory_rlm.hooks import lifecycle
+
+                context = lifecycle.STEPS[name](project, db, scene, payload)
+        finally:
+            db.close()
+    except (sqlite3.Error, OSError, StoreError) as error:
+        troubles.append(("store", _recover(project, error, captured)))
+
+    output: dict[str, Any] = {}
+    if context:
+        output["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": context}
+    if name not in _MUTE:
+        news = [text for topic, text in troubles if text and notices.is_news(project, topic, text)]
+        if news:
+            output["systemMessage"] = "\n".join(f"memory-rlm: {text}" for text in news)
+    return output
+
+
+def _launch_folder(payload: dict[str, Any], project_folder: str | None) -> str:
+    cwd = text_field(payload, "cwd")
+    if "\0" in cwd:
+        raise BadInput("cwd is not a path")
+    for folder in (project_folder, launch_folder_of(cwd, text_field(payload, "transcript_path"))):
+        # A removed worktree or subfolder may still lie within its repository.
+        if folder and (os.path.isdir(folder) or (os.path.isabs(folder) and find_checkout(folder))):
+            return folder
+    return os.getcwd()
+
+
+def _recover(
+    project: Project, error: sqlite3.Error | OSError | StoreError, unsaved: list[Event]
+) -> str:
+    """Keep the events, and return what the person should know."""
+    if not isinstance(error, StoreError):
+        error = database.describe(error, database.location(project))
+    project.log("error", str(error))
+    try:
+        if unsaved:
+            spool.put(project, unsaved)
+        if isinstance(error, DamagedStore):
+            from memory_rlm.store import damage
+
+            aside = damage.set_aside(project)
+            return f"{error}. It is kept as {aside}, and a new memory was begun." if aside else ""
+    except (OSError, sqlite3.Error) as second_error:
+        project.log("error", f"cannot recover: {second_error}")
+        return f"{error}. Events will be read from the transcript once that is mended."
+    return f"{error}. Events wait in {spool.folder(project)} until then."

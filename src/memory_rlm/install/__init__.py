@@ -1,0 +1,1 @@
+"""Wire memory-rlm into a client, and out again."""

@@ -1,0 +1,110 @@
+"""Claude Code's hooks and MCP server entry. Its files are edited directly: `claude` need not exist."""
+
+import os
+import re
+import shlex
+from typing import Any
+
+from memory_rlm import folders, hooks, launch
+from memory_rlm.capture import tools
+from memory_rlm.install.json_file import JsonFile
+from memory_rlm.project import Project
+
+SERVER_NAME = "memory-rlm"
+HOOK_MATCHERS = {
+    "SessionStart": None,
+    "UserPromptSubmit": None,
+    "PostToolUse": "|".join(tools.CONVERTERS),
+    "PostToolUseFailure": None,
+    "Stop": None,
+    "SubagentStop": None,
+    "PreCompact": None,
+    "SessionEnd": None,
+}
+_TIMEOUT_SECONDS = 10
+_OUR_COMMAND = re.compile(
+    r"from memory_rlm\.hooks import main"
+    rf"|(?:^|[/\\\s\"'])memory[-_]rlm(?:\.exe)?[\"']? (?:{'|'.join(hooks.COMMANDS)})\s*$"
+)
+
+
+def hook_command() -> str:
+    """A shell line, which every version of the client takes. On Windows its shell is Git Bash."""
+    words = [*launch.command("memory_rlm.hooks", stdlib_only=True), "hook"]
+    return shlex.join(word.replace(os.sep, "/") for word in words)
+
+
+def hook_groups(command: str) -> dict[str, dict[str, Any]]:
+    entry = {"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}
+    return {
+        name: {**({"matcher": matcher} if matcher else {}), "hooks": [entry]}
+        for name, matcher in HOOK_MATCHERS.items()
+    }
+
+
+def server_entry() -> dict[str, Any]:
+    program, *arguments = launch.command("memory_rlm.server.main")
+    return {"type": "stdio", "command": program, "args": arguments}
+
+
+def settings_path(project: Project | None) -> str:
+    """A project's hooks name this machine's paths, so they go in its untracked settings."""
+    if project:
+        return os.path.join(project.work_folder, ".claude", "settings.local.json")
+    return os.path.join(folders.claude_folder(), "settings.json")
+
+
+def _state_path() -> str:
+    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or folders.home(), ".claude.json")
+
+
+def _is_ours(entry: object) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    arguments = entry.get("args")
+    words = [entry.get("command"), *(arguments if isinstance(arguments, list) else [])]
+    return bool(_OUR_COMMAND.search(" ".join(map(str, words))))
+
+
+def _without_ours(groups: list[Any]) -> list[Any]:
+    kept = []
+    for group in groups:
+        entries = group.get("hooks") if isinstance(group, dict) else None
+        if not isinstance(entries, list) or not any(map(_is_ours, entries)):
+            kept.append(group)
+        elif others := [entry for entry in entries if not _is_ours(entry)]:
+            kept.append({**group, "hooks": others})
+    return kept
+
+
+def _set_hooks(settings: JsonFile, wanted: dict[str, dict[str, Any]]) -> None:
+    table = settings.table("hooks", create=bool(wanted))
+    for name in dict.fromkeys([*table, *wanted]):
+        groups = table.get(name, [])
+        if not isinstance(groups, list):
+            raise settings.refusal(f'"hooks.{name}" should be a list')
+        others = _without_ours(groups)
+        if name in wanted:
+            in_place = [group for group in groups if group != wanted[name]] == others
+            if not in_place or groups.count(wanted[name]) != 1:
+                table[name] = [*others, wanted[name]]
+        elif others != groups:
+            table[name] = others
+            if not others:
+                del table[name]
+    if settings.changed and not table:
+        del settings.data["hooks"]
+
+
+def plan(project: Project | None, wired: bool) -> list[JsonFile]:
+    """Both files as they should be, for the user or one project. Nothing is written yet."""
+    settings, state = JsonFile(settings_path(project)), JsonFile(_state_path())
+    _set_hooks(settings, hook_groups(hook_command()) if wired else {})
+    owner = ("projects", project.root.replace(os.sep, "/")) if project else ()
+    servers = state.table(*owner, "mcpServers", create=wired)
+    if wired:
+        previous = servers.get(SERVER_NAME)
+        servers[SERVER_NAME] = (previous if isinstance(previous, dict) else {}) | server_entry()
+    elif servers.pop(SERVER_NAME, None) is not None and not servers:
+        del state.table(*owner)["mcpServers"]
+    return [settings, state]

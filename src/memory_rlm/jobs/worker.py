@@ -1,0 +1,94 @@
+"""The worker: one per project at most."""
+
+import os
+import sqlite3
+import sys
+from collections.abc import Callable
+
+from memory_rlm import jobs, log, switch
+from memory_rlm.capture import discover, transcript
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.project import Project
+from memory_rlm.redact import scrub
+from memory_rlm.store import database, fulltext, lock, spool
+from memory_rlm.store import jobs as queue
+
+
+def _read(project: Project, db: sqlite3.Connection, path: str) -> None:
+    for problem in transcript.read(project, db, path).problems:
+        project.log("warning", f"skipped in {path}, {problem}")
+
+
+def _import_history(project: Project, db: sqlite3.Connection, _: str) -> None:
+    for path in discover.candidates(project):
+        try:
+            if transcript.unread_bytes(db, path) and discover.belongs(project, path):
+                _read(project, db, path)
+        except OSError as error:
+            project.log("warning", f"cannot read {path}: {error.strerror}")
+
+
+def _catch_up(project: Project, db: sqlite3.Connection, session_path: str) -> None:
+    for path in discover.of_session(session_path):
+        _read(project, db, path)
+
+
+_HANDLERS: dict[str, Callable[[Project, sqlite3.Connection, str], None]] = {
+    jobs.IMPORT_HISTORY: _import_history,
+    jobs.READ_TRANSCRIPT: _catch_up,
+    jobs.UPDATE_INDEX: lambda project, db, argument: fulltext.update(db),
+}
+
+
+def _due(db: sqlite3.Connection, failed: set[tuple[str, str]]) -> list[queue.Job]:
+    return [
+        job
+        for job in queue.queued(db)
+        if job.kind in _HANDLERS
+        and job.attempts < queue.MAX_ATTEMPTS
+        and (job.kind, job.argument) not in failed
+    ]
+
+
+def _attempt(project: Project, db: sqlite3.Connection, job: queue.Job) -> bool:
+    queue.begin(db, job)
+    try:
+        _HANDLERS[job.kind](project, db, job.argument)
+        fulltext.update(db)
+    except Exception as error:
+        if isinstance(error, MemoryRlmError | OSError | sqlite3.Error):
+            project.log("error", f"job {job.kind} failed: {error}")
+        else:
+            log.crash(f"job {job.kind}")
+        queue.fail(db, job, scrub(str(error), 300))
+        return False
+    queue.finish(db, job)
+    project.log("info", f"job {job.kind} is done")
+    return True
+
+
+def run(project: Project, db: sqlite3.Connection) -> None:
+    """Empty the queue. A job that fails waits for the next worker."""
+    failed: set[tuple[str, str]] = set()
+    # Looking again after the lock is released catches a job whose own worker found it taken.
+    while _due(db, failed):
+        with lock.exclusive(project, "worker") as held:
+            if not held:
+                return
+            spool.drain(project, db)
+            while due := _due(db, failed):
+                if not _attempt(project, db, due[0]):
+                    failed.add((due[0].kind, due[0].argument))
+
+
+def main() -> None:
+    if sys.platform != "win32":
+        os.nice(10)
+    try:
+        project = Project(sys.argv[1])
+        if os.path.exists(database.location(project)) and not switch.is_off():
+            db = database.connect(project)
+            run(project, db)
+            db.close()
+    except Exception:
+        log.crash("worker")

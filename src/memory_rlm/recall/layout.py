@@ -1,0 +1,120 @@
+"""Fit a briefing's sections into a budget."""
+
+from collections.abc import Sequence
+
+from memory_rlm.text import counted, utf16_length
+
+HOST_LIMIT = 10_000
+_OPENING = "<memory-rlm>"
+_CLOSING = "</memory-rlm>"
+_FOOTER = "memory_search finds more; memory_get gives any [id] whole."
+_FOOTER_RESERVE = 220
+
+
+class Item:
+    """One line, in forms from the shortest to the fullest. Lines are shown by `position`."""
+
+    __slots__ = ("chosen", "forms", "position")
+
+    def __init__(self, *forms: str, position: float = 0) -> None:
+        self.forms = list(dict.fromkeys(forms))
+        self.position = position
+        self.chosen = -1
+
+
+class Section:
+    """Items come most wanted first. `share` is the part of the budget that it can count on.
+
+    `noun` names the items in the line about what was left out; `spare` sections get only the room
+    that nothing else wants.
+    """
+
+    __slots__ = ("items", "noun", "share", "spare", "title")
+
+    def __init__(
+        self, title: str, items: Sequence[Item], share: float, noun: str = "", spare: bool = False
+    ) -> None:
+        self.title = title
+        self.items = items
+        self.share = share
+        self.noun = noun
+        self.spare = spare
+
+    def shown(self) -> list[Item]:
+        return sorted((i for i in self.items if i.chosen >= 0), key=lambda item: item.position)
+
+
+class _Filler:
+    def __init__(self, room: int) -> None:
+        self.room = room
+        self.taken: set[str] = set()
+
+    def add(self, section: Section, allowance: float) -> None:
+        """Take items in their shortest form, stopping at the first that does not fit."""
+        heading = 0 if section.shown() else utf16_length(section.title) + 5
+        for item in section.items:
+            if item.chosen >= 0 or item.forms[0] in self.taken:
+                continue
+            cost = heading + utf16_length(item.forms[0]) + 3
+            if cost > min(allowance, self.room):
+                return
+            item.chosen, heading = 0, 0
+            self.taken.update(item.forms)
+            self.room -= cost
+            allowance -= cost
+
+    def lengthen(self, section: Section, step: int) -> None:
+        for item in section.items:
+            if item.chosen == step - 1 and step < len(item.forms):
+                cost = utf16_length(item.forms[step]) - utf16_length(item.forms[step - 1])
+                if cost <= self.room:
+                    item.chosen = step
+                    self.room -= cost
+
+
+def _left_out(sections: Sequence[Section], unlisted: dict[str, int]) -> str:
+    missing: dict[str, int] = {}
+    shown = {form for section in sections for item in section.shown() for form in item.forms}
+    for section in sections:
+        count = len({item.forms[0] for item in section.items} - shown)
+        if count and section.noun:
+            missing[section.noun] = missing.get(section.noun, 0) + count
+    missing |= {noun: count for noun, count in unlisted.items() if count > 0}
+    parts = [counted(count, noun) for noun, count in missing.items()]
+    if len(", ".join(parts)) > _FOOTER_RESERVE - len(_FOOTER) - 16:
+        parts = [counted(sum(missing.values()), "item")]
+    return f"Left out: {', '.join(parts)}. " if parts else ""
+
+
+def render(intro: str, sections: Sequence[Section], budget: int, unlisted: dict[str, int]) -> str:
+    """The briefing, within `budget` UTF-16 units; empty if nothing fits.
+
+    `unlisted` counts, by noun, what never became an item.
+    """
+    frame = utf16_length(_OPENING + intro + _CLOSING) + _FOOTER_RESERVE
+    total = min(budget, HOST_LIMIT) - frame
+    filler = _Filler(total)
+    wanted = [section for section in sections if not section.spare]
+    for section in wanted:
+        filler.add(section, section.share * total)
+    for section in wanted:
+        filler.add(section, total)
+    for step in (1, 2):
+        for section in wanted:
+            filler.lengthen(section, step)
+    for section in sections:
+        if section.spare:
+            filler.add(section, section.share * total)
+
+    lines = []
+    for section in sections:
+        if items := section.shown():
+            lines += [
+                "",
+                f"## {section.title}",
+                *(f"- {item.forms[item.chosen]}" for item in items),
+            ]
+    if not lines:
+        return ""
+    footer = _left_out(sections, unlisted) + _FOOTER
+    return "\n".join([_OPENING, intro, *lines, "", footer, _CLOSING])

@@ -1,0 +1,91 @@
+"""Show stored text so that it stays data: one quoted line that cannot open or close a tag."""
+
+import re
+import time
+
+from memory_rlm.event import BASH_CMD, CODE_EDIT, ERROR, EXPLANATION, FILE_READ, REQUEST, Event
+from memory_rlm.text import counted
+
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Tags that the client or the model could take for structure. Markup such as <div> is left alone.
+_STRUCTURAL_TAG = re.compile(
+    r"(?i)<(?=\s?/?\s?(?:memory|system|antml|function_|tool_|task-|command-|local-command|"
+    r"user\b|human\b|assistant\b|instructions|important|hook|session-))"
+)
+_UNITS = (
+    (86400 * 365, "year"),
+    (86400 * 30, "month"),
+    (86400, "day"),
+    (3600, "hour"),
+    (60, "minute"),
+)
+
+
+def inert(text: str) -> str:
+    return _STRUCTURAL_TAG.sub("\u2039", _CONTROL.sub("\ufffd", text))
+
+
+def one_line(text: str) -> str:
+    return inert(" ".join(text.split()))
+
+
+def clipped(text: str, limit: int) -> tuple[str, bool]:
+    """One line of at least `limit` characters where the text has them, ending with a whole word."""
+    line = one_line(text[: limit * 8 + 400])
+    # Cutting a few characters would cost more than it saves.
+    if len(line) <= limit + 24 and len(text) <= limit * 8 + 400:
+        return line, False
+    end = line.find(" ", limit, limit + 16)
+    return line[: end if end > 0 else limit] + "…", True
+
+
+def quote(text: str, limit: int, item_id: str, marks: str = "“”") -> str:
+    line, cut = clipped(text, limit)
+    return f"{marks[0]}{line}{marks[1]}" + (f" [{item_id}]" if cut else "")
+
+
+def block(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in inert(text).splitlines())
+
+
+def age(then: float, now: float) -> str:
+    for seconds, unit in _UNITS:
+        if now - then >= seconds:
+            return f"{counted(int((now - then) // seconds), unit)} ago"
+    return "just now"
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+
+
+def iso_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
+
+
+def speaker(event: Event) -> str:
+    if event.type == REQUEST:
+        return "user"
+    return "subagent" if event.agent else "assistant"
+
+
+def error_gist(output: str) -> str:
+    """The lines of a failed command's output that say what went wrong."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    lines = [line for line in lines if not line.startswith("Exit code ")] or lines
+    sign = r"(?i)error|fail|fatal|panic|exception|not found|cannot|denied|undefined|:\d+:\d+:"
+    telling = [line for line in lines if re.search(sign, line) and not line.startswith("npm warn")]
+    return " | ".join(dict.fromkeys(telling[:4] or lines[-3:]))
+
+
+def summary(event: Event, limit: int) -> str:
+    """An event in one attributed line."""
+    if event.type in (BASH_CMD, ERROR) and event.command:
+        command = quote(event.command, min(limit, 200), event.id, "``")
+        if event.type == BASH_CMD:
+            return f"ran {command}"
+        return f"{command} failed: {quote(error_gist(event.output), limit, event.id)}"
+    if event.type in (CODE_EDIT, FILE_READ):
+        return clipped(event.text.partition("\n")[0], max(limit, 200))[0]
+    label = speaker(event) if event.type in (REQUEST, EXPLANATION) else event.type
+    return f"{label}: {quote(event.text, limit, event.id)}"

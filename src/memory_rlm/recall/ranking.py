@@ -1,0 +1,31 @@
+"""How much an item matters now: type weight, times recency, times file affinity."""
+
+from collections.abc import Collection
+
+from memory_rlm.config import Config
+from memory_rlm.event import Event
+
+# Age alone never makes an item worthless.
+_RECENCY_FLOOR = 0.05
+
+
+def type_weight(config: Config, kind: str) -> float:
+    return float(config.get(f"weights.{kind}"))
+
+
+def recency(config: Config, age_seconds: float) -> float:
+    half_lives = max(age_seconds, 0) / 3600 / config.ranking_half_life_hours
+    return float(_RECENCY_FLOOR + (1 - _RECENCY_FLOOR) * 0.5**half_lives)
+
+
+def file_affinity(config: Config, files: Collection[str], active_files: Collection[str]) -> float:
+    shared = sum(path in active_files for path in files)
+    return 1 + config.ranking_file_boost * shared / len(files) if shared else 1
+
+
+def score(config: Config, event: Event, now: float, active_files: Collection[str]) -> float:
+    return (
+        type_weight(config, event.type)
+        * recency(config, now - event.time)
+        * file_affinity(config, event.files, active_files)
+    )

@@ -1,0 +1,190 @@
+"""The state of a session's work, read from its events. All lists are oldest first."""
+
+import re
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from memory_rlm import shell
+from memory_rlm.event import (
+    BASH_CMD,
+    CODE_EDIT,
+    ERROR,
+    EXPLANATION,
+    FILE_READ,
+    PLAN,
+    REQUEST,
+    TODO_MARKS,
+    Event,
+)
+from memory_rlm.store import history
+
+_ACTIONS = (EXPLANATION, CODE_EDIT, FILE_READ, BASH_CMD, ERROR)
+_ASSENT = frozenset(
+    """ahead and carry continue cool do fine go going good great it keep let's lgtm next no now ok
+    okay on please proceed right run sounds sure thank thanks that y yeah yep yes you""".split()  # noqa: SIM905
+)
+_NARRATION = re.compile(
+    r"(?i)(?:(?:now|next|first|good|great|perfect|ok|okay|excellent)\W+)*"
+    r"(?:let me|let's|i'll|i need to|now (?:i|update|add|run|fix))\b"
+)
+# A failure followed by this many actions without a retry was probably dropped.
+_FAILURE_HORIZON = 80
+
+
+class Work:
+    def __init__(self, db: Connection, session_id: str, depth: int, since: float = 0) -> None:
+        """`depth` bounds how far back actions are read. Subagents cannot crowd the main thread out."""
+        self.requests = history.of_session(db, session_id, [REQUEST], since=since, limit=depth)
+        self.plans = history.of_session(db, session_id, [PLAN], False, limit=depth)
+        self.main = history.of_session(db, session_id, _ACTIONS, False, since, depth)
+        self.delegated = history.of_session(db, session_id, _ACTIONS, True, since, depth // 3)
+        self.actions = sorted(self.main + self.delegated, key=order)
+
+    def latest(self) -> Event | None:
+        return max(self.requests + self.actions + self.plans, key=order, default=None)
+
+    def telling_requests(self) -> list[Event]:
+        """Without a bare "yes" or "go on"."""
+        return [event for event in self.requests if not is_assent(event)]
+
+    def plan(self) -> Event | None:
+        return next((event for event in reversed(self.plans) if not event.detail), None)
+
+    def open_todos(self) -> list[tuple[str, str, Event]]:
+        """Status, subject and source of each unfinished to-do."""
+        listed: list[tuple[str, str, Event]] = []
+        tasks: dict[str, tuple[str, str, Event]] = {}
+        statuses = {mark: status for status, mark in TODO_MARKS.items()}
+        for event in self.plans:
+            if "todos" in event.detail:
+                lines = event.text.splitlines()[1:]
+                listed = [(statuses.get(line[:3], ""), line[4:], event) for line in lines]
+            elif task := event.detail.get("task"):
+                status, subject, source = tasks.get(task, ("pending", "", event))
+                source = event if "subject" in event.detail else source
+                subject = event.detail.get("subject", subject)
+                tasks[task] = (event.detail.get("status", status), subject, source)
+        todos = listed + list(tasks.values())
+        return [todo for todo in todos if todo[0] in ("pending", "in_progress") and todo[1]]
+
+    def open_failures(self) -> list[Event]:
+        """Recent failures of the main thread's builds and tests that have not passed since."""
+        failing: dict[str, Event] = {}
+        for event in self.main[-_FAILURE_HORIZON:]:
+            if event.command and not event.detail.get("unfinished"):
+                ran = shell.essence(event.command)
+                failing = {k: e for k, e in failing.items() if not _is_retry(k, ran, event)}
+                if event.type == ERROR and not shell.only_looks(event.command):
+                    failing[ran] = event
+        # A failed chore matters only if the work stopped there.
+        last_commands = [event for event in self.main if event.command][-2:]
+        return [
+            event
+            for event in failing.values()
+            if shell.does_project_work(event.command) or event in last_commands
+        ]
+
+    def conclusions(self) -> list[Event]:
+        """The replies that ended a turn, and subagents' reports; not remarks between tool calls."""
+        thread = sorted(self.requests + self.main, key=order)
+        found = [event for event in self.delegated if event.type == EXPLANATION]
+        for event, following in zip(thread, [*thread[1:], None], strict=False):
+            if event.type == EXPLANATION:
+                narrates = len(event.text) < 300 and (
+                    _NARRATION.match(event.text) or event.text.endswith(":")
+                )
+                ends_turn = following is None or following.type == REQUEST
+                if not narrates and (ends_turn or len(event.text) > 200):
+                    found.append(event)
+        return sorted(found, key=order)
+
+
+def order(event: Event) -> tuple[float, int]:
+    return event.time, event.number
+
+
+def is_assent(event: Event) -> bool:
+    if event.detail or len(event.text) > 40:
+        return False
+    return _ASSENT.issuperset(re.findall(r"[\w']+", event.text.lower()))
+
+
+def _is_retry(failed: str, ran: str, event: Event) -> bool:
+    """The same command again, or a pass of all its steps or of the same tool and subcommand."""
+    if failed == ran or event.type == ERROR:
+        return failed == ran
+    passed = {_step_name(step) for step in ran.split("&&")}
+    return all(
+        _step_name(step) in passed for step in failed.split("&&") if not shell.only_looks(step)
+    )
+
+
+def _step_name(step: str) -> tuple[str, ...]:
+    """`go test ./a -run B` is `go test`; a run of the whole suite mends a run of a part."""
+    words = [word for word in step.split() if "=" not in word]
+    return tuple(words[:1] + [w for w in words[1:3] if re.fullmatch(r"[a-z][\w:-]*", w)])
+
+
+class FileActivity:
+    __slots__ = ("edits", "path", "weight")
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.edits: list[Event] = []
+        self.weight = 0.0
+
+    def symbols(self) -> list[str]:
+        """The most recently changed first."""
+        names = (name for edit in reversed(self.edits) for name in edit.detail.get("symbols", ()))
+        return list(dict.fromkeys(names))
+
+
+def active_files(actions: Sequence[Event]) -> list[FileActivity]:
+    """The files in use, the most active first."""
+    files: dict[str, FileActivity] = {}
+    for distance, event in enumerate(reversed(actions)):
+        if event.type in (CODE_EDIT, FILE_READ):
+            for path in event.files:
+                activity = files.setdefault(path, FileActivity(path))
+                weight = (0.3 if event.agent else 1) / (10 + distance)
+                if event.type == CODE_EDIT:
+                    activity.edits.insert(0, event)
+                    weight *= 2
+                activity.weight += weight
+    return sorted(files.values(), key=lambda activity: -activity.weight)
+
+
+def written_names(actions: Sequence[Event]) -> list[str]:
+    """The compound identifiers that edits wrote, by how often and how lately."""
+    weights: dict[str, float] = {}
+    edits = [event for event in actions if event.type == CODE_EDIT][-60:]
+    for distance, edit in enumerate(reversed(edits)):
+        written = " ".join(new for _, new in edit.changes)
+        for name in dict.fromkeys(re.findall(r"\b[A-Za-z_][A-Za-z0-9_]{5,39}\b", written)):
+            if "_" in name.strip("_") or re.search("[a-z][A-Z]", name):
+                weights[name] = weights.get(name, 0) + 1 / (8 + distance)
+    return sorted(weights, key=lambda name: -weights[name])
+
+
+def working_commands(actions: Sequence[Event]) -> list[tuple[Event, int]]:
+    """Commands whose last run passed, with their number of runs, the likeliest to recur first."""
+    runs: dict[str, list[tuple[int, Event]]] = {}
+    commands = [event for event in actions if event.command]
+    for distance, event in enumerate(reversed(commands)):
+        runs.setdefault(" ".join(event.command.split()), []).append((distance, event))
+
+    def weight(command: str) -> float:
+        usage = sum(
+            (0.4 if event.agent else 1) / (20 + distance) for distance, event in runs[command]
+        )
+        return usage * (3 if shell.does_project_work(command) else 1) * 60 / (30 + len(command))
+
+    passed = [
+        command
+        for command, found in runs.items()
+        if found[0][1].type == BASH_CMD
+        and len(command) <= 200
+        and "<<" not in command
+        and (len(found) > 1 or not shell.only_looks(command))
+    ]
+    return [(runs[c][0][1], len(runs[c])) for c in sorted(passed, key=weight, reverse=True)]

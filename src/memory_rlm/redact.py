@@ -1,0 +1,190 @@
+"""Remove secrets and private spans from text before it is written anywhere."""
+
+from __future__ import annotations
+
+import re
+
+from memory_rlm.text import replace_spans, well_formed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+_SAMPLE = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+_START = r"(?<![A-Za-z0-9])"
+_VALUE = r"""(?P<value>"[^"\n]{3,500}"|'[^'\n]{3,500}'|[^\s"'`\\]{3,4000})"""
+
+# Kind, triggers, pattern, example. Compiling a pattern costs a hook more than running it, so one
+# is compiled only if the lower-cased text holds a trigger. Repeats are bounded to keep time linear.
+# fmt: off
+SECRETS: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
+    ("AWS key", ("akia", "asia"), _START + r"(?:AKIA|ASIA)[A-Z0-9]{16,}", "AKIA" + "Q7" * 8),
+    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+     r"(?:gh[pousr]|github_pat)_\w{16,}", "ghp_" + _SAMPLE),
+    ("GitLab token", ("glpat-", "glrt-", "gldt-"), r"gl(?:pat|rt|dt)-[\w-]{16,}",
+     "glpat-" + _SAMPLE),
+    ("API key", ("sk-", "xai-"),
+     _START + r"(?:sk-(?:ant|proj|or)-|(?:sk|xai)-(?=[\w-]{0,40}[A-Z0-9]))[\w-]{16,}",
+     "sk-ant-api03-" + _SAMPLE),
+    ("Stripe key", ("k_live_", "k_test_", "whsec_"),
+     _START + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{12,}", "sk_live_" + _SAMPLE),
+    ("Slack token", ("xox", "xapp-"), r"(?:xox[abeprs]|xapp)-[\w-]{10,}", "xoxb-1234-" + _SAMPLE),
+    ("webhook", ("hooks.slack.com", "/api/webhooks/"),
+     r"(?:hooks\.slack\.com/\w{1,20}|discord(?:app)?\.com/api/webhooks)/(?P<token>[\w/-]{20,})",
+     "https://hooks.slack.com/services/T01/B01/" + _SAMPLE),
+    ("Google key", ("aiza", "ya29.", "gocspx-"), r"(?:AIza|ya29\.|GOCSPX-)[\w-]{20,}",
+     "AIza" + _SAMPLE),
+    ("package token", ("npm_", "pypi-"), r"npm_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{20,}",
+     "npm_" + _SAMPLE),
+    ("service token",
+     ("hf_", "gsk_", "dop_v1_", "shpat_", "dckr_pat_", "lin_api_", "ntn_", "sbp_", "hvs.", "r8_"),
+     _START + r"(?:(?:hf|gsk|dop_v1|shpat|dckr_pat|lin_api|ntn|sbp|r8)_|hvs\.)"
+     r"(?=[\w-]{0,40}[A-Z0-9])[\w-]{24,}", "hf_" + _SAMPLE),
+    ("SendGrid key", ("sg.",), _START + r"SG\.[\w-]{16,60}\.[\w-]{16,}",
+     f"SG.{_SAMPLE}.{_SAMPLE}"),
+    ("Telegram token", (":aa",), r"\d{8,10}:AA[\w-]{30,}", "123456789:AA" + _SAMPLE),
+    ("age key", ("age-secret-key-",), r"AGE-SECRET-KEY-\w{20,}", "AGE-SECRET-KEY-1" + _SAMPLE),
+    ("JWT", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]*",
+     f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{_SAMPLE}"),
+    ("password", ("://",), r"://[^\s/:@]{0,100}:(?P<token>(?![$<{\[])[^\s/]{1,200})@[\w\[]",
+     f"postgres://shop:{_SAMPLE}@db/shop"),
+    ("credentials", ("authorization", "bearer "),
+     r"(?i:authorization\W{1,4}(?:basic|token|bearer)|bearer(?= [\w.~+/-]{0,60}\d)) "
+     r"(?P<token>[\w.~+/=-]{12,})", "Authorization: Bearer " + _SAMPLE),
+    ("cookie", ("cookie:",), r"(?i:cookie): ?(?P<token>[\w.-]{1,60}=[^\n\"']{8,})",
+     "Cookie: sid=" + _SAMPLE),
+    ("password", ("curl ",),
+     r"curl [^\n]{0,300}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:]{1,100}:(?P<token>[^\s\"'$\[]\S{2,})",
+     "curl -u shop:" + _SAMPLE),
+    ("password", ("mysql", "sshpass", "docker login"),
+     r"(?:mysql[^\n]{0,200}? -p|(?:sshpass|docker login)[^\n]{0,200}? -p ?)(?P<token>[^\s$\[]\S+)",
+     "mysql -u root -p" + _SAMPLE),
+    ("secret", ("--pass", "token ", "secret ", "key "),
+     r"--[\w-]{0,20}(?P<name>password|passphrase|token|secret|api-?key) +(?!-)" + _VALUE,
+     "deploy --token " + _SAMPLE),
+    ("secret", ("pass", "pwd", "secret", "token", "key", "credential"),
+     r"(?P<name>(?i:pass(?:word|wd|phrase)|_pass|_pwd|secret|token|credentials?|"
+     r"(?:api|access|account|auth|private|secret|signing|encryption|master|license)[_ -]?key"
+     r"(?:_base)?)|_KEY)\\?[\"']?(?:: ?str)?(?P<sign> {0,20}(?::=|=>|[=:]) {0,20}| is )\\?"
+     + _VALUE, "DB_PASSWORD=" + _SAMPLE),
+)
+# fmt: on
+
+_NOT_VALUES = frozenset(
+    "str string bytes int bool boolean number none null nil undefined true false any text "  # noqa: SIM905
+    "required optional await new self this write read".split()
+)
+_CUT_MARGIN = 4096
+
+
+def _is_secret_value(match: re.Match[str]) -> bool:
+    """Tell `password = "hunter2"` from code such as `token = next(tokens)`."""
+    raw, name = match["value"], match["name"]
+    sign = match.groupdict().get("sign", "=")
+    quoted = raw[0] in "\"'"
+    value = raw[1:-1] if quoted else raw.rstrip(",;.)}]")
+    lowered = value.lower()
+    if len(value) < 3 or value[0] in "$<{[(%=*&" or lowered in _NOT_VALUES:
+        return False
+    mixed = any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
+    password = "pass" in name.lower() or "pwd" in name.lower()
+    if quoted:
+        return password or (" " not in value and (len(value) >= 16 or (mixed and len(value) >= 6)))
+    if name.isupper() and sign == "=":
+        return not value.isdigit() or password
+    if re.match(r"[A-Za-z_][\w.:]*[(\[<]|[A-Za-z_]+\d?(?:\.[A-Za-z_]+\d?)+$", value):
+        return False
+    if mixed:
+        return len(value) >= (6 if password else 12)
+    # `password: swordfish` ends its line; prose and `password=password` are not secrets.
+    ends_line = sign == "=" or match.string[match.end() : match.end() + 1] in ("", "\n", "\r")
+    names_itself = any(word in lowered for word in ("pass", "pw", "secret"))
+    return password and ends_line and sign in ("=", ": ") and raw == value and not names_itself
+
+
+def _private_spans(text: str, lowered: str) -> Iterator[tuple[int, int, str]]:
+    """An unclosed span runs to the end, and spans may nest."""
+    if "<private" not in lowered:
+        return
+    depth = start = 0
+    for tag in re.finditer(r"(?i)<(/?)private\s{0,5}>", text):
+        if not tag[1]:
+            start = start if depth else tag.start()
+            depth += 1
+        elif depth:
+            depth -= 1
+            if not depth:
+                yield start, tag.end(), "private"
+    if depth:
+        yield start, len(text), "private"
+
+
+def _key_blocks(text: str) -> Iterator[tuple[int, int, str]]:
+    if "PRIVATE KEY" in text:
+        block = (
+            r"(?s)-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+            r".*?(?:-----END [A-Z0-9 ]{1,40}-----|\Z)"
+        )
+        for match in re.finditer(block, text):
+            yield match.start(), match.end(), "private key"
+
+
+def _tokens(text: str, patterns: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+    lowered = text.lower()
+    for kind, triggers, pattern, _ in SECRETS:
+        if any(trigger in lowered for trigger in triggers):
+            for match in re.finditer(pattern, text, re.ASCII):
+                groups = match.re.groupindex
+                if "value" not in groups:
+                    yield *match.span("token" if "token" in groups else 0), kind
+                elif _is_secret_value(match):
+                    quote = match["value"][0] in "\"'"
+                    yield match.start("value") + quote, match.end("value") - quote, kind
+    for pattern in patterns:
+        for match in re.finditer(pattern, text):
+            if match[0]:
+                yield *match.span(), "secret"
+
+
+def _replace(text: str, spans: list[tuple[int, int, str]]) -> str:
+    kept = []
+    position = 0
+    for start, end, kind in sorted(spans, key=lambda span: span[0]):
+        if start >= position:
+            kept += [
+                text[position:start],
+                "[private]" if kind == "private" else f"[redacted {kind}]",
+            ]
+        position = max(position, end)
+    return "".join([*kept, text[position:]])
+
+
+def first_secret(text: str, patterns: Sequence[str] = ()) -> tuple[str, int] | None:
+    """The kind and line number of the first secret in `text`."""
+    spans = [*_key_blocks(text), *_tokens(text, patterns)]
+    if not spans:
+        return None
+    start, _, kind = min(spans, key=lambda span: span[0])
+    return kind, text.count("\n", 0, start) + 1
+
+
+def scrub(text: str, limit: int, patterns: Sequence[str] = ()) -> str:
+    """Make text fit to store: no secrets, valid UTF-8, and only head and tail beyond `limit`."""
+    text = replace_spans(text, "<memory-rlm>", "</memory-rlm>")
+    text = _replace(text, [*_private_spans(text, text.lower()), *_key_blocks(text)])
+
+    def redacted(part: str) -> str:
+        return well_formed(_replace(part, list(_tokens(part, patterns))))
+
+    half = limit // 2
+    if len(text) <= limit + 2 * _CUT_MARGIN:
+        text = redacted(text)
+        if len(text) <= limit:
+            return text
+        head, tail = text[:half], text[-half:]
+    else:
+        # Look beyond each cut, so that a secret which straddles it is still recognised.
+        reach = half + _CUT_MARGIN
+        head = redacted(text[:reach])[: -_CUT_MARGIN // 2][:half]
+        tail = redacted(text[-reach:])[_CUT_MARGIN // 2 :][-half:]
+    return f"{head}\n[… {len(text) - len(head) - len(tail):,} characters cut …]\n{tail}"

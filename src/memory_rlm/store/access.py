@@ -1,0 +1,37 @@
+"""Open a memory for a command, a tool or the worker."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from memory_rlm.errors import ConfigError
+from memory_rlm.project import Project
+from memory_rlm.store import database, fulltext, spool
+
+_READER_PATIENCE_MS = 1500
+
+
+@contextmanager
+def opened(project: Project, create: bool = False) -> Iterator[sqlite3.Connection]:
+    """The memory, with spooled events stored and indexed if it can be written now."""
+    if project.config.errors:
+        raise ConfigError(project.config.errors[0])
+    path = database.location(project)
+    try:
+        on_disk = create or os.path.exists(path) or spool.waiting(project)
+        with closing(database.connect(project) if on_disk else database.open_empty()) as db:
+            _bring_up_to_date(project, db)
+            yield db
+    except sqlite3.Error as error:
+        raise database.describe(error, path) from error
+
+
+def _bring_up_to_date(project: Project, db: sqlite3.Connection) -> None:
+    db.execute(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}")
+    try:
+        spool.drain(project, db)
+        fulltext.update(db)
+    except sqlite3.OperationalError as error:
+        project.log("warning", f"cannot bring the index up to date: {error}")
+    db.execute(f"PRAGMA busy_timeout = {database.PATIENT_SECONDS * 1000:.0f}")

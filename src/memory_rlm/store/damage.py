@@ -1,0 +1,36 @@
+"""Set a damaged database aside, so that capture can go on in a new one."""
+
+import os
+import sqlite3
+import time
+from contextlib import closing
+
+from memory_rlm.errors import DamagedStore
+from memory_rlm.project import Project
+from memory_rlm.store import database, lock
+
+
+def is_sound(path: str) -> bool:
+    try:
+        with closing(sqlite3.connect(database.uri(path, "mode=ro"), uri=True, timeout=0.2)) as db:
+            return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
+    except sqlite3.Error as error:
+        return not isinstance(database.describe(error, path), DamagedStore)
+
+
+def set_aside(project: Project) -> str | None:
+    """Return the file's new name, or None if another process has dealt with it meanwhile."""
+    path = database.location(project)
+    marker = os.path.join(project.state_folder, "set-aside")
+    with lock.exclusive(project, "damage", timeout=0.3) as held:
+        # Hooks that failed together arrive here in turn; the file may be the new one by now.
+        recent = os.path.exists(marker) and os.path.getmtime(marker) > time.time() - 10
+        if not held or not os.path.exists(path) or (recent and is_sound(path)):
+            return None
+        aside = f"{path}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        for suffix in ("-wal", "-shm", "-journal", ""):
+            if os.path.exists(path + suffix):
+                os.rename(path + suffix, aside + suffix)
+        with open(marker, "w", encoding="utf-8") as file:
+            file.write(os.path.basename(aside))
+    return aside

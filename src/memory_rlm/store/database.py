@@ -1,0 +1,162 @@
+"""Open a project's database: create, recognise and migrate it."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+
+from memory_rlm import folders
+from memory_rlm.errors import DamagedStore, StoreError
+from memory_rlm.store import schema
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from memory_rlm.project import Project
+
+PATIENT_SECONDS = 10.0
+
+
+class Transaction:
+    """Takes the write lock at once, so that what is read inside stays true. May be nested."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.outermost = not db.in_transaction
+
+    def __enter__(self) -> None:
+        if self.outermost:
+            self.db.execute("BEGIN IMMEDIATE")
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if self.outermost:
+            try:
+                if error is None:
+                    self.db.commit()
+            finally:
+                self.db.rollback()
+
+
+def uri(path: str, options: str) -> str:
+    escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    return f"file:{escaped}?{options}"
+
+
+def _is_foreign(path: str) -> bool:
+    """Whether another program made this database. Looking leaves every byte of it alone."""
+    try:
+        db = sqlite3.connect(uri(path, "mode=ro&immutable=1"), uri=True)
+        try:
+            size = os.path.getsize(path)
+            application = db.execute("PRAGMA application_id").fetchone()[0]
+        finally:
+            db.close()
+    except (sqlite3.Error, OSError):
+        return False
+    return bool(size and application != schema.APPLICATION_ID)
+
+
+def location(project: Project) -> str:
+    """The configured path, or a name beside it if the Rust memory-rlm's database lies there."""
+    path = project.store_path
+    beside = path + "-2"
+    return beside if os.path.exists(beside) or _is_foreign(path) else path
+
+
+def describe(error: sqlite3.Error | OSError, path: str) -> StoreError:
+    if isinstance(error, OSError):
+        return StoreError(f"cannot use {path}: {error.strerror or error}")
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return DamagedStore(f"{path} is damaged ({error})")
+    return StoreError(f"cannot use {path}: {error}")
+
+
+def connect(project: Project, timeout: float = PATIENT_SECONDS) -> sqlite3.Connection:
+    """Open the project's database, creating it if need be."""
+    path = location(project)
+    if not os.path.exists(path):
+        keep_track(project)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    return open_file(path, timeout)
+
+
+def keep_track(project: Project) -> None:
+    """Keep the database out of git, and note that it exists so that its loss can be noticed."""
+    try:
+        if project.checkout:
+            project.checkout.exclude(project.store_path)
+        folders.write_atomically(os.path.join(project.state_folder, "store"), project.store_path)
+    except (OSError, UnicodeError) as error:
+        project.log("warning", f"cannot register the database: {error}")
+
+
+def was_lost(project: Project) -> bool:
+    try:
+        with open(os.path.join(project.state_folder, "store"), encoding="utf-8") as file:
+            return file.read() == project.store_path and not os.path.exists(location(project))
+    except OSError:
+        return False
+
+
+def open_file(path: str, timeout: float = PATIENT_SECONDS) -> sqlite3.Connection:
+    if not os.path.exists(path):
+        os.close(folders.open_private(path, os.O_CREAT | os.O_RDWR))
+    db = sqlite3.connect(path, timeout=timeout, isolation_level=None)
+    try:
+        if _format_version(db, path) < len(schema.MIGRATIONS):
+            _migrate(db, path)
+        _use_wal(db, timeout)
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA secure_delete = ON")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def open_empty() -> sqlite3.Connection:
+    """A stand-in for a memory that does not exist yet, so that reading creates no file."""
+    db = sqlite3.connect(":memory:", isolation_level=None)
+    _migrate(db, ":memory:")
+    return db
+
+
+def _format_version(db: sqlite3.Connection, path: str) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(schema.MIGRATIONS):
+        raise StoreError(f"{path} is from a newer release (format {version}); upgrade memory-rlm")
+    return version
+
+
+def _migrate(db: sqlite3.Connection, path: str) -> None:
+    # A new file is marked before it turns to WAL, so its header alone identifies it.
+    with Transaction(db):
+        for migration in schema.MIGRATIONS[_format_version(db, path) :]:
+            migration(db)
+        db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+
+
+def _use_wal(db: sqlite3.Connection, timeout: float) -> None:
+    # SQLite does not always wait for this lock by itself.
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:
+    row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return row[0] if row else default
+
+
+def set_meta(db: sqlite3.Connection, key: str, value: object) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))

@@ -1,0 +1,114 @@
+"""Write events, each once however often and by whichever route it is seen."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from sqlite3 import Connection
+
+from memory_rlm.event import BY_TRANSCRIPT, EXPLANATION, REQUEST, Event
+from memory_rlm.store.database import Transaction
+
+# Without turn ids, a hook's text is the transcript's only if it comes this soon after.
+_SAME_MOMENT_SECONDS = 30
+
+
+def _is_known_by_text(event: Event) -> bool:
+    """Hooks give prompts and replies no id. Tool calls have one on both routes."""
+    return event.type in (REQUEST, EXPLANATION) or not event.source_id
+
+
+def identity(event: Event) -> str:
+    if _is_known_by_text(event):
+        return f"{event.type}\0{event.detail.get('question', '')}\0{event.text}"
+    return str(event.source_id)
+
+
+def add(db: Connection, events: list[Event]) -> int:
+    """Store events and return how many were new."""
+    added = 0
+    with Transaction(db):
+        for event in events:
+            session = session_number(db, event.session_id, event.time)
+            if not _merge_with_twin(db, session, event):
+                insert(db, session, event)
+                db.execute(
+                    "UPDATE sessions SET started = min(started, ?1),"
+                    " last_active = max(last_active, ?1) WHERE number = ?2",
+                    (event.time, session),
+                )
+                added += 1
+    return added
+
+
+def session_number(db: Connection, session_id: str, time: float) -> int:
+    row = db.execute("SELECT number FROM sessions WHERE id = ?", (session_id,)).fetchone()
+    if row:
+        return int(row[0])
+    cursor = db.execute(
+        "INSERT INTO sessions (id, started, last_active) VALUES (?1, ?2, ?2)", (session_id, time)
+    )
+    return cursor.lastrowid or 0
+
+
+def _fingerprint(event: Event) -> int:
+    return zlib.crc32(identity(event).encode(), zlib.crc32(event.session_id.encode())) - 2**31
+
+
+def insert(db: Connection, session: int, event: Event) -> None:
+    cursor = db.execute(
+        "INSERT INTO events (session, time, type, agent, branch, source_id, turn, seen,"
+        " fingerprint, files, detail, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            session,
+            event.time,
+            event.type,
+            event.agent,
+            event.branch,
+            event.source_id,
+            event.turn,
+            event.seen,
+            _fingerprint(event),
+            json.dumps(event.files) if event.files else None,
+            json.dumps(event.detail, separators=(",", ":")) if event.detail else None,
+            event.text,
+        ),
+    )
+    event.number = cursor.lastrowid or 0
+
+
+def _merge_with_twin(db: Connection, session: int, event: Event) -> bool:
+    by_text = _is_known_by_text(event)
+    candidates = db.execute(
+        "SELECT number, time, source_id, turn, seen FROM events INDEXED BY events_by_fingerprint"
+        f" WHERE fingerprint = ? AND session = ? AND {'text' if by_text else 'source_id'} = ?",
+        (_fingerprint(event), session, event.text if by_text else event.source_id),
+    ).fetchall()
+
+    def is_certain(time: float, source_id: str | None, turn: str | None) -> bool:
+        if event.source_id and event.source_id == source_id:
+            return True
+        if event.type == EXPLANATION and event.agent:
+            return True  # A subagent's report reaches us by up to four routes.
+        if event.type in (REQUEST, EXPLANATION) and event.turn and event.turn == turn:
+            return True
+        return time == event.time and not (event.source_id and source_id)
+
+    def is_likely(time: float, seen: int) -> bool:
+        near = event.seen == BY_TRANSCRIPT or abs(event.time - time) < _SAME_MOMENT_SECONDS
+        return near and not seen & event.seen
+
+    twins = [row for row in candidates if is_certain(*row[1:4])]
+    twins = twins or [row for row in candidates if is_likely(row[1], row[4])]
+    if not twins:
+        return False
+    event.number, time, _, _, seen = twins[0]
+    if not seen & event.seen:
+        # The transcript's time puts the event in order among those that only it has.
+        time = event.time if event.seen == BY_TRANSCRIPT else time
+        db.execute(
+            "UPDATE events SET seen = seen | ?, time = ?, source_id = coalesce(source_id, ?),"
+            " turn = coalesce(?, turn) WHERE number = ?",
+            (event.seen, time, event.source_id, event.turn, event.number),
+        )
+    return True

@@ -1,0 +1,120 @@
+"""The derived indexes of events: by word and by file.
+
+Capture only appends events. The indexes follow at the end of each turn and before each search.
+"""
+
+import json
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from memory_rlm.event import Event
+from memory_rlm.store import history, words
+from memory_rlm.store.database import Transaction, get_meta, set_meta
+
+_BATCH = 300
+
+
+def _words_of(event: Event) -> str:
+    return words.indexed(f"{event.detail.get('question', '')} {event.text}")
+
+
+def _indexed_through(db: Connection) -> int:
+    current = get_meta(db, "index_version") == words.VERSION
+    return int(get_meta(db, "indexed_through", 0)) if current else 0
+
+
+def lag(db: Connection) -> int:
+    query = "SELECT count(*) FROM events WHERE number > ?"
+    return int(db.execute(query, [_indexed_through(db)]).fetchone()[0])
+
+
+def clear(db: Connection) -> None:
+    with Transaction(db):
+        db.execute("INSERT INTO search_index (search_index) VALUES ('delete-all')")
+        db.execute("DELETE FROM event_files")
+        set_meta(db, "indexed_through", 0)
+        set_meta(db, "index_version", words.VERSION)
+
+
+def update_one_batch(db: Connection) -> bool:
+    """Return whether more remains. Short transactions leave room for hooks."""
+    if not history.after_number(db, _indexed_through(db), 1):
+        return False
+    with Transaction(db):
+        if get_meta(db, "index_version") != words.VERSION:
+            clear(db)
+        batch = history.after_number(db, _indexed_through(db), _BATCH)
+        for event in batch:
+            db.execute(
+                "INSERT INTO search_index (rowid, words) VALUES (?, ?)",
+                (event.number, _words_of(event)),
+            )
+            db.executemany(
+                "INSERT OR IGNORE INTO event_files VALUES (?, ?)",
+                [(path, event.number) for path in event.files],
+            )
+        if batch:
+            set_meta(db, "indexed_through", batch[-1].number)
+    return len(batch) == _BATCH
+
+
+def update(db: Connection) -> None:
+    while update_one_batch(db):
+        pass
+
+
+class Filters:
+    """Limits on a search. None means no limit."""
+
+    __slots__ = ("paths", "session_id", "since", "types", "until")
+
+    def __init__(
+        self,
+        session_id: str | None = None,
+        types: Sequence[str] | None = None,
+        paths: Sequence[str] | None = None,
+        since: float | None = None,
+        until: float | None = None,
+    ) -> None:
+        self.session_id = session_id
+        self.types = types
+        self.paths = paths
+        self.since = since
+        self.until = until
+
+    def sql(self) -> tuple[str, list[object]]:
+        conditions = (
+            ("e.session = (SELECT number FROM sessions WHERE id = ?)", self.session_id),
+            ("e.type IN (SELECT value FROM json_each(?))", _as_json(self.types)),
+            (history.TOUCHING_PATHS, _as_json(self.paths)),
+            ("e.time >= ?", self.since),
+            ("e.time < ?", self.until),
+        )
+        used = [(condition, value) for condition, value in conditions if value is not None]
+        return "".join(f" AND {condition}" for condition, _ in used), [value for _, value in used]
+
+
+def _as_json(values: Sequence[str] | None) -> str | None:
+    return None if values is None else json.dumps(list(values))
+
+
+def best_matches(
+    db: Connection, phrases: list[str], filters: Filters, limit: int
+) -> dict[int, float]:
+    """Event numbers with their BM25 scores; higher is better."""
+    conditions, parameters = filters.sql()
+    join = "CROSS JOIN events e ON e.number = search_index.rowid" if conditions else ""
+    return dict(
+        db.execute(
+            f"SELECT search_index.rowid, -bm25(search_index) AS score FROM search_index {join}"
+            f" WHERE search_index MATCH ?{conditions} ORDER BY score DESC, 1 DESC LIMIT ?",
+            [words.match_expression(phrases), *parameters, limit],
+        )
+    )
+
+
+def containing(db: Connection, text: str, filters: Filters, limit: int) -> list[Event]:
+    """The newest events that hold `text` literally."""
+    conditions, parameters = filters.sql()
+    clauses = f"WHERE instr(e.text, ?){conditions} ORDER BY e.number DESC LIMIT ?"
+    return history.select(db, clauses, [text, *parameters, limit])

@@ -1,0 +1,113 @@
+"""Read events."""
+
+import json
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+
+from memory_rlm.event import Event
+
+_SELECT = (
+    "SELECT s.id, e.time, e.type, e.text, e.files, e.branch, e.agent, e.source_id, e.turn,"
+    " e.detail, e.seen, e.number FROM events e CROSS JOIN sessions s ON s.number = e.session "
+)
+_OF_SESSION = "e.session = (SELECT number FROM sessions WHERE id = ?)"
+
+
+def select(db: Connection, clauses: str, parameters: Sequence[object] = ()) -> list[Event]:
+    events = []
+    for row in db.execute(_SELECT + clauses, parameters):
+        values = list(row)
+        for column in (4, 9):
+            values[column] = values[column] and json.loads(values[column])
+        events.append(Event(*values))
+    return events
+
+
+def by_numbers(db: Connection, numbers: Iterable[int]) -> list[Event]:
+    return select(
+        db,
+        "WHERE e.number IN (SELECT value FROM json_each(?)) ORDER BY e.time, e.number",
+        [json.dumps(list(numbers))],
+    )
+
+
+def after_number(db: Connection, number: int, limit: int) -> list[Event]:
+    return select(db, "WHERE e.number > ? ORDER BY e.number LIMIT ?", [number, limit])
+
+
+def of_session(
+    db: Connection,
+    session_id: str,
+    types: Sequence[str] = (),
+    subagents: bool | None = None,
+    since: float = 0,
+    limit: int = -1,
+) -> list[Event]:
+    """A session's latest events, oldest first. `subagents` picks theirs or the main thread's."""
+    clauses = f"WHERE {_OF_SESSION} AND e.time > ?"
+    if types:
+        clauses += f" AND +e.type IN ({', '.join('?' * len(types))})"
+    if subagents is not None:
+        clauses += f" AND e.agent IS {'NOT ' if subagents else ''}NULL"
+    clauses += " ORDER BY e.time DESC, e.number DESC LIMIT ?"
+    return select(db, clauses, [session_id, since or -1, *types, limit])[::-1]
+
+
+def latest_of_type(db: Connection, event_type: str, limit: int) -> list[Event]:
+    return select(db, "WHERE e.type = ? ORDER BY e.time DESC LIMIT ?", [event_type, limit])
+
+
+def around(db: Connection, event: Event, count: int) -> tuple[list[Event], list[Event]]:
+    """The events just before and just after one, in its session."""
+    parameters = [event.session_id, event.time, event.number, count]
+    before, after = (
+        select(
+            db,
+            f"WHERE {_OF_SESSION} AND (e.time, e.number) {side} (?, ?)"
+            f" ORDER BY e.time {order}, e.number {order} LIMIT ?",
+            parameters,
+        )
+        for side, order in (("<", "DESC"), (">", "ASC"))
+    )
+    return before[::-1], after
+
+
+def known_paths(db: Connection, path: str) -> list[str]:
+    """The stored paths that `path` names: itself, else a folder's files, else by its last parts."""
+    for condition in (
+        "path = ?1",
+        "path >= ?1 || '/' AND path < ?1 || '0'",
+        "substr(path, -length(?1) - 1) = '/' || ?1",
+    ):
+        if rows := db.execute(
+            f"SELECT DISTINCT path FROM event_files WHERE {condition}", [path]
+        ).fetchall():
+            return [row[0] for row in rows]
+    return []
+
+
+TOUCHING_PATHS = (
+    "e.number IN (SELECT event FROM event_files WHERE path IN (SELECT value FROM json_each(?)))"
+)
+
+
+def of_files(db: Connection, paths: list[str], limit: int) -> list[Event]:
+    """Newest first."""
+    clauses = f"WHERE {TOUCHING_PATHS} ORDER BY e.time DESC, e.number DESC LIMIT ?"
+    return select(db, clauses, [json.dumps(paths), limit])
+
+
+def request_before(db: Connection, event: Event) -> Event | None:
+    clauses = (
+        f"WHERE {_OF_SESSION} AND e.time <= ? AND +e.type = 'request' ORDER BY e.time DESC LIMIT 1"
+    )
+    return next(iter(select(db, clauses, [event.session_id, event.time])), None)
+
+
+def counts_by_type(db: Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT type, count(*) FROM events GROUP BY type"))
+
+
+def count_in_session(db: Connection, session_id: str) -> int:
+    query = f"SELECT count(*) FROM events e WHERE {_OF_SESSION}"
+    return int(db.execute(query, [session_id]).fetchone()[0])

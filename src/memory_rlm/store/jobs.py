@@ -1,0 +1,48 @@
+"""The queue of work that is too slow for a hook."""
+
+from sqlite3 import Connection
+
+MAX_ATTEMPTS = 5
+
+
+class Job:
+    __slots__ = ("argument", "attempts", "error", "kind", "requests")
+
+    def __init__(
+        self, kind: str, argument: str, requests: int, attempts: int, error: str | None
+    ) -> None:
+        self.kind = kind
+        self.argument = argument
+        self.requests = requests
+        self.attempts = attempts
+        self.error = error
+
+
+def enqueue(db: Connection, kind: str, argument: str = "") -> None:
+    db.execute(
+        "INSERT INTO jobs (kind, argument) VALUES (?, ?)"
+        " ON CONFLICT DO UPDATE SET requests = requests + 1, attempts = 0",
+        (kind, argument),
+    )
+
+
+def queued(db: Connection) -> list[Job]:
+    query = "SELECT kind, argument, requests, attempts, error FROM jobs ORDER BY rowid"
+    return [Job(*row) for row in db.execute(query)]
+
+
+def begin(db: Connection, job: Job) -> None:
+    """Counted beforehand, so that a job which kills its worker does not run for ever."""
+    query = "UPDATE jobs SET attempts = attempts + 1 WHERE kind = ? AND argument = ?"
+    db.execute(query, (job.kind, job.argument))
+
+
+def finish(db: Connection, job: Job) -> None:
+    """A job that was asked for again while it ran stays in the queue."""
+    query = "DELETE FROM jobs WHERE kind = ? AND argument = ? AND requests = ?"
+    db.execute(query, (job.kind, job.argument, job.requests))
+
+
+def fail(db: Connection, job: Job, error: str) -> None:
+    query = "UPDATE jobs SET error = ? WHERE kind = ? AND argument = ?"
+    db.execute(query, (error, job.kind, job.argument))

@@ -1,0 +1,24 @@
+"""A lock between processes that ends with its holder, on every platform."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from memory_rlm import folders
+from memory_rlm.project import Project
+
+
+@contextmanager
+def exclusive(project: Project, name: str, timeout: float = 0) -> Iterator[bool]:
+    """Yields whether the lock was had."""
+    folders.make_private_folder(project.state_folder)
+    path = os.path.join(project.state_folder, f"{name}.lock")
+    with closing(sqlite3.connect(path, timeout=timeout, isolation_level=None)) as holder:
+        try:
+            holder.execute("PRAGMA journal_mode = OFF")
+            holder.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+        yield holder.in_transaction

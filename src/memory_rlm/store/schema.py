@@ -1,0 +1,44 @@
+"""The database format, as an ordered list of migrations. A released one never changes."""
+
+from __future__ import annotations
+
+from sqlite3 import Connection
+
+APPLICATION_ID = 0x4D524C4D  # "MRLM"
+
+
+def run_statements(db: Connection, script: str) -> None:
+    # `executescript` would commit the migration's transaction.
+    for statement in script.split(";"):
+        db.execute(statement)
+
+
+def create_events(db: Connection) -> None:
+    run_statements(
+        db,
+        """
+        CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+        CREATE TABLE sessions (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+            started REAL NOT NULL, last_active REAL NOT NULL, ended REAL, briefed REAL);
+        CREATE TABLE events (
+            number INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER NOT NULL,
+            time REAL NOT NULL, type TEXT NOT NULL, agent TEXT, branch TEXT, source_id TEXT,
+            turn TEXT, seen INTEGER NOT NULL, fingerprint INTEGER NOT NULL,
+            files TEXT, detail TEXT, text TEXT NOT NULL);
+        CREATE INDEX events_by_session ON events (session, time);
+        CREATE INDEX events_by_type ON events (type, time);
+        CREATE INDEX events_by_fingerprint ON events (fingerprint);
+        CREATE TABLE event_files (
+            path TEXT NOT NULL, event INTEGER NOT NULL, PRIMARY KEY (path, event)) WITHOUT ROWID;
+        CREATE VIRTUAL TABLE search_index USING fts5(
+            words, content='', tokenize='porter unicode61 remove_diacritics 2');
+        CREATE TABLE cursors (path TEXT PRIMARY KEY, state TEXT NOT NULL) WITHOUT ROWID;
+        CREATE TABLE jobs (
+            kind TEXT NOT NULL, argument TEXT NOT NULL, requests INTEGER NOT NULL DEFAULT 1,
+            attempts INTEGER NOT NULL DEFAULT 0, error TEXT, PRIMARY KEY (kind, argument))
+        """,
+    )
+
+
+MIGRATIONS = [create_events]

@@ -1,0 +1,58 @@
+"""Sessions: when each began, was last active, was briefed and ended."""
+
+from sqlite3 import Connection
+
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.store.database import Transaction
+from memory_rlm.store.events import session_number
+
+_HAS_EVENTS = "EXISTS (SELECT 1 FROM events WHERE session = sessions.number)"
+
+
+def mark_started(db: Connection, session_id: str, now: float) -> None:
+    with Transaction(db):
+        number = session_number(db, session_id, now)
+        db.execute("UPDATE sessions SET briefed = ?, ended = NULL WHERE number = ?", (now, number))
+
+
+def mark_ended(db: Connection, session_id: str, now: float) -> None:
+    db.execute("UPDATE sessions SET ended = ? WHERE id = ?", (now, session_id))
+
+
+def informed_until(db: Connection, session_id: str) -> float | None:
+    """When the session last acted or was briefed. None for a session that we never saw."""
+    query = "SELECT max(last_active, coalesce(briefed, 0)) FROM sessions WHERE id = ?"
+    row = db.execute(query, [session_id]).fetchone()
+    return row[0] if row else None
+
+
+def recent(db: Connection, limit: int, since: float = 0) -> list[str]:
+    """The ids of sessions with events, the most recently active first."""
+    query = (
+        f"SELECT id FROM sessions WHERE last_active >= ? AND {_HAS_EVENTS}"
+        " ORDER BY last_active DESC LIMIT ?"
+    )
+    return [row[0] for row in db.execute(query, (since, limit))]
+
+
+def count(db: Connection) -> int:
+    return int(db.execute(f"SELECT count(*) FROM sessions WHERE {_HAS_EVENTS}").fetchone()[0])
+
+
+def last_activity(db: Connection) -> float | None:
+    query = f"SELECT max(last_active) FROM sessions WHERE {_HAS_EVENTS}"
+    latest: float | None = db.execute(query).fetchone()[0]
+    return latest
+
+
+def resolve(db: Connection, prefix: str) -> str:
+    """The id of the one session that starts with `prefix`."""
+    query = "SELECT id FROM sessions WHERE substr(id, 1, length(?1)) = ?1 ORDER BY id LIMIT 5"
+    found: list[str] = [row[0] for row in db.execute(query, [prefix])]
+    if prefix and (len(found) == 1 or prefix in found):
+        return found[0]
+    if prefix and found:
+        raise MemoryRlmError(f"{prefix!r} fits several sessions: {', '.join(found)}")
+    known = ", ".join(recent(db, 3))
+    advice = f"the latest are {known}" if known else "none is recorded yet"
+    raise MemoryRlmError(f"there is no session {prefix[:80]!r}; {advice}")

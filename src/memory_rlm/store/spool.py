@@ -1,0 +1,49 @@
+"""Where redacted events wait while the database cannot take them."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from memory_rlm import folders
+from memory_rlm.event import Event
+from memory_rlm.store import events
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+    from memory_rlm.project import Project
+
+
+def folder(project: Project) -> str:
+    return os.path.join(project.state_folder, "spool")
+
+
+def waiting(project: Project) -> list[str]:
+    names = folders.names_in(folder(project))
+    return [os.path.join(folder(project), name) for name in names if name.endswith(".json")]
+
+
+def put(project: Project, batch: list[Event]) -> None:
+    path = os.path.join(folder(project), f"{time.time_ns()}-{os.urandom(4).hex()}.json")
+    folders.write_atomically(path, json.dumps([event.as_dict() for event in batch]))
+
+
+def drain(project: Project, db: Connection, limit: int | None = None) -> int:
+    """Store what is waiting, and return how many files were taken. Safe to repeat or to race."""
+    paths = waiting(project)[:limit]
+    for path in paths:
+        try:
+            with open(path, "rb") as file:
+                batch = [Event(**fields) for fields in json.load(file)]
+        except FileNotFoundError:
+            continue
+        except (ValueError, TypeError) as error:
+            project.log("warning", f"cannot read {path}: {error}")
+            os.replace(path, path + ".unreadable")
+            continue
+        events.add(db, batch)
+        folders.remove(path)
+    return len(paths)

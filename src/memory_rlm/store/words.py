@@ -1,0 +1,66 @@
+"""Turn stored text and queries into the words that the full-text index compares."""
+
+import re
+
+# Raise this whenever `indexed` changes: an index built by another version is rebuilt.
+VERSION = 1
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_LANGUAGE_NAME = r"(?<![\w+#])([CcFf])(\+\+|#)(?![+#A-Za-z])"
+_MAX_QUERY_PHRASES = 64
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being but by can
+    could d did do does doing don for from had has have he her here him his how i if in into is it
+    its just ll m me my no not now of on or our please re s she should so some t than that the their
+    them then there these they this those to too up us ve very was we were what when where which
+    while who whom why will with would you your""".split()  # noqa: SIM905
+)
+
+
+def _spelled_out(text: str) -> str:
+    """`C++` and `C#` would both be the word `c`."""
+    if "++" not in text and "#" not in text:
+        return text
+    return re.sub(_LANGUAGE_NAME, lambda m: m[1] + ("sharp " if m[2] == "#" else "plusplus "), text)
+
+
+def _camel_parts(word: str) -> list[str]:
+    return re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*", word) if word.isascii() else [word]
+
+
+def _camel_words(text: str) -> list[str]:
+    words = dict.fromkeys(re.findall(r"[A-Za-z][A-Za-z0-9]{3,}", text))
+    return [w for w in words if len(w) <= 60 and not w[1:].islower() and not w.isupper()]
+
+
+def indexed(text: str) -> str:
+    """Scripts without spaces become one word per character; camelCase names add their parts."""
+    text = _spelled_out(text).replace("\0", " ")
+    if not text.isascii():
+        text = re.sub(f"[{_UNSPACED}]+", lambda run: f" {' '.join(run[0])} ", text)
+    return " ".join([text, *(" ".join(_camel_parts(word)) for word in _camel_words(text))])
+
+
+def phrases(query: str) -> list[str]:
+    """What to look for; a match needs any one. They hold only letters, digits and spaces."""
+    found: list[str] = []
+    for chunk in re.split(f"([{_UNSPACED}]+)|\\s+", _spelled_out(query)):
+        if not chunk:
+            continue
+        if re.match(f"[{_UNSPACED}]", chunk):
+            found += [" ".join(chunk[i : i + 2]) for i in range(max(len(chunk) - 1, 1))]
+            continue
+        words = re.findall(r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff])+", chunk)
+        found.append(" ".join(words))
+        if not re.fullmatch(r"\W*\w+['\u2019]\w{1,2}\W*", chunk) or words[-1:] == ["s"]:
+            found += words
+        for word in _camel_words(chunk):
+            found += [" ".join(_camel_parts(word)), *_camel_parts(word)]
+    unique = list(dict.fromkeys(phrase.lower() for phrase in found if phrase))
+    telling = [phrase for phrase in unique if not STOP_WORDS.issuperset(phrase.split())]
+    return (telling or unique)[:_MAX_QUERY_PHRASES]
+
+
+def match_expression(wanted: list[str]) -> str:
+    return " OR ".join(f'"{phrase}"' for phrase in wanted)
