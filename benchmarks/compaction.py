@@ -53,7 +53,9 @@ def used(some_calls: list[Record]) -> dict[str, set[str]]:
             found["commands"].add(squeezed(given["command"]))
         if call["name"] in ("Edit", "MultiEdit", "Write"):
             for edit in given.get("edits", [given]):
-                for name in re.findall(r"\b[A-Za-z_]\w{7,}", edit.get("new_string") or edit.get("content", "")):
+                for name in re.findall(
+                    r"\b[A-Za-z_]\w{7,}", edit.get("new_string") or edit.get("content", "")
+                ):
                     if re.search(r"[a-z][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]", name):
                         found["names"].add(name)
     return found
@@ -78,7 +80,9 @@ def cuts_of(path: Path, every: int) -> list[Cut]:
     cuts = []
     results = 0
     for line, record in enumerate(records):
-        is_result = not record.get("isSidechain") and any(b["type"] == "tool_result" for b in blocks(record))
+        is_result = not record.get("isSidechain") and any(
+            b["type"] == "tool_result" for b in blocks(record)
+        )
         results += is_result
         real = record.get("subtype") == "compact_boundary"
         if real or (is_result and results % every == 0):
@@ -87,7 +91,9 @@ def cuts_of(path: Path, every: int) -> list[Cut]:
             if real or len(coming) >= 10:
                 before, after = used(calls(records[:end])), used(coming)
                 needed = {name: before[name] & after[name] for name in before}
-                cuts.append(Cut(path, end, real, needed | {"user's words": typed_prompts(records[:end])}))
+                cuts.append(
+                    Cut(path, end, real, needed | {"user's words": typed_prompts(records[:end])})
+                )
     return cuts
 
 
@@ -96,7 +102,11 @@ def briefing_at(cut: Cut) -> str:
     with scratch() as place:
         transcript = place.home / cut.path.name
         transcript.write_bytes(b"".join(cut.path.read_bytes().splitlines(True)[: cut.line]))
-        payload = {"session_id": cut.path.stem, "cwd": str(place.project), "transcript_path": str(transcript)}
+        payload = {
+            "session_id": cut.path.stem,
+            "cwd": str(place.project),
+            "transcript_path": str(transcript),
+        }
         place.run("pre-compact", payload=payload)
         output = place.run("session-start", payload=payload | {"source": "compact"})
     return str(json.loads(output)["hookSpecificOutput"]["additionalContext"]) if output else ""
@@ -113,7 +123,11 @@ def main() -> None:
     cuts = [cut for path in paths for cut in cuts_of(path, options.every)]
     if options.show:
         prefix, _, line = options.show.partition(":")
-        print(briefing_at(Cut(next(p for p in paths if p.stem.startswith(prefix)), int(line), False, {})))
+        print(
+            briefing_at(
+                Cut(next(p for p in paths if p.stem.startswith(prefix)), int(line), False, {})
+            )
+        )
         return
 
     tallies: dict[str, Counter[str]] = {}
@@ -132,7 +146,9 @@ def main() -> None:
     print(f"{'':18}{'cuts':>5}{'mean size':>10}" + "".join(f"{m:>18}" for m in MEASURES))
     for group, tally in sorted(tallies.items()):
         cells = [
-            f"{tally[f'{m} found']}/{tally[m]} {tally[f'{m} found'] / tally[m]:4.0%}" if tally[m] else "-"
+            f"{tally[f'{m} found']}/{tally[m]} {tally[f'{m} found'] / tally[m]:4.0%}"
+            if tally[m]
+            else "-"
             for m in MEASURES
         ]
         row = f"{group.lstrip('~'):18}{tally['cuts']:5}{tally['size'] // tally['cuts']:10}"

@@ -1,10 +1,11 @@
 """Time the installed capture hook against the least that a Python hook could do.
 
-    python benchmarks/hook_speed.py [--runs N] [--history FOLDER_OF_TRANSCRIPTS]
+python benchmarks/hook_speed.py [--runs N] [--history FOLDER_OF_TRANSCRIPTS]
 """
 
 import argparse
 import json
+import os
 import shlex
 import sqlite3
 import statistics
@@ -21,12 +22,17 @@ import json, sqlite3, sys
 payload = json.load(sys.stdin)
 db = sqlite3.connect(sys.argv[1])
 db.execute("PRAGMA synchronous = NORMAL")
-db.execute("INSERT INTO events VALUES (?)", [json.dumps(payload.get("tool_input") or payload["prompt"])])
+text = json.dumps(payload.get("tool_input") or payload["prompt"])
+db.execute("INSERT INTO events VALUES (?)", [text])
 db.commit()
 db.close()
 """
-SOURCE = "".join(f"def price_{n}(cart, key):\n    return cart.items[key].price * {n}\n\n\n" for n in range(80))
-TEST_OUTPUT = "".join(f"tests/test_cart.py::test_price_{n} PASSED\n" for n in range(60)) + "60 passed"
+SOURCE = "".join(
+    f"def price_{n}(cart, key):\n    return cart.items[key].price * {n}\n\n\n" for n in range(80)
+)
+TEST_OUTPUT = (
+    "".join(f"tests/test_cart.py::test_price_{n} PASSED\n" for n in range(60)) + "60 passed"
+)
 
 
 def payloads(place: Scratch, run: int) -> dict[str, dict[str, Any]]:
@@ -42,7 +48,11 @@ def payloads(place: Scratch, run: int) -> dict[str, dict[str, Any]]:
         fields = {"tool_name": name, "tool_input": given, "tool_response": response}
         return common | fields | {"hook_event_name": "PostToolUse", "tool_use_id": f"{name}-{run}"}
 
-    edit = {"file_path": path, "old_string": "cart.items[key].price * 40", "new_string": f"cart.cents(key) * {run}"}
+    edit = {
+        "file_path": path,
+        "old_string": "cart.items[key].price * 40",
+        "new_string": f"cart.cents(key) * {run}",
+    }
     prompt = f"Round the total of order {run} to cents, and never use floats for money."
     return {
         "prompt": common | {"hook_event_name": "UserPromptSubmit", "prompt": prompt},
@@ -55,7 +65,9 @@ def payloads(place: Scratch, run: int) -> dict[str, dict[str, Any]]:
 def milliseconds(place: Scratch, command: str, payload: dict[str, Any]) -> float:
     data = json.dumps(payload).encode()
     start = time.perf_counter()
-    subprocess.run(command, shell=True, input=data, env=place.environment, cwd=place.project, check=True)
+    subprocess.run(
+        command, shell=True, input=data, env=place.environment, cwd=place.project, check=True
+    )
     return (time.perf_counter() - start) * 1000
 
 
@@ -69,13 +81,15 @@ def main() -> None:
         place.run("config", "set", "log.level", "error")
         place.run("config", "set", "--project", "capture.exclude_paths", '["vendor/", "*.sql"]')
         if options.history:
-            place.run("import", options.history)
+            place.run("import", os.path.abspath(options.history))
         settings = json.loads((place.home / ".claude" / "settings.json").read_text())
         ours = settings["hooks"]["PostToolUse"][0]["hooks"][0]["command"]
         script, store = place.home / "minimal.py", place.home / "minimal.db"
         script.write_text(MINIMAL_HOOK)
         with closing(sqlite3.connect(store)) as db:
-            db.executescript("PRAGMA journal_mode = WAL; CREATE VIRTUAL TABLE events USING fts5(text)")
+            db.executescript(
+                "PRAGMA journal_mode = WAL; CREATE VIRTUAL TABLE events USING fts5(text)"
+            )
         minimal = shlex.join([sys.executable, "-I", "-S", str(script), str(store)])
 
         before = json.loads(place.run("status", "--json"))["events"]
@@ -89,7 +103,9 @@ def main() -> None:
         if stored != options.runs * len(times):
             sys.exit(f"only {stored} events were stored, so the times mean nothing")
 
-    print(f"{'event':10}{'minimal':>10}{'memory-rlm':>12}{'ratio':>8}   (medians of {options.runs})")
+    print(
+        f"{'event':10}{'minimal':>10}{'memory-rlm':>12}{'ratio':>8}   (medians of {options.runs})"
+    )
     for name, taken in times.items():
         floor, actual = statistics.median(taken[minimal]), statistics.median(taken[ours])
         print(f"{name:10}{floor:7.1f} ms{actual:9.1f} ms{actual / floor:7.2f}x")

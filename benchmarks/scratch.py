@@ -18,7 +18,11 @@ class Scratch:
 
     @property
     def environment(self) -> dict[str, str]:
-        return {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "CLAUDE_PROJECT_DIR": str(self.project)}
+        return {
+            "HOME": str(self.home),
+            "PATH": "/usr/bin:/bin",
+            "CLAUDE_PROJECT_DIR": str(self.project),
+        }
 
     def run(self, *arguments: str, payload: dict[str, Any] | None = None) -> str:
         return subprocess.run(

@@ -25,7 +25,7 @@ def forward_slashes(path: str) -> str:
 
 
 def launch_folder_of(cwd: str, transcript_path: str) -> str:
-    """`cwd` follows the agent's `cd`, but a transcript's folder is named after the launch folder."""
+    """`cwd` follows the agent's `cd`, but a transcript's folder is named after the start."""
     names = transcript_path.replace("\\", "/").split("/")[-4:-1]
     candidates = ancestors(forward_slashes(cwd))
     return next((path for path in candidates if transcript_folder_name(path) in names), cwd)

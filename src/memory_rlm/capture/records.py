@@ -30,7 +30,7 @@ def _parse_time(text: str) -> float:
 
 
 class RecordReader:
-    """Reads one file's records in order. `carried` lets a later reader go on from a settled point."""
+    """Reads a file's records in order. With `carried`, another can go on from a settled point."""
 
     def __init__(self, project: Project, launch_folder: str, carried: dict[str, Any]) -> None:
         self.project = project

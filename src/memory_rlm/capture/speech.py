@@ -15,9 +15,9 @@ REPLY_LIMIT = 30_000
 # fmt: off
 _MACHINE_TAGS = (
     "agent-notification", "bash-input", "bash-notification", "bash-stderr", "bash-stdout",
-    "command-message", "ide_diagnostics", "ide_opened_file", "ide_selection", "local-command-caveat",
-    "local-command-stderr", "local-command-stdout", "system-reminder", "task-notification",
-    "teammate-message", "tick", "user-prompt-submit-hook",
+    "command-message", "ide_diagnostics", "ide_opened_file", "ide_selection",
+    "local-command-caveat", "local-command-stderr", "local-command-stdout", "system-reminder",
+    "task-notification", "teammate-message", "tick", "user-prompt-submit-hook",
 )
 _MACHINE_TAG_ENDINGS = ("-hook", "-message", "-notification", "-reminder", "-stderr", "-stdout")
 _MACHINE_OPENINGS = (

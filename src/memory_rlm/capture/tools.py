@@ -190,6 +190,7 @@ def _background_report(scene: Scene, call: Call) -> list[Event]:
     text = text_field(task, "result")
     if "[Tool: " in text:  # The report follows a log of the agent's calls.
         text = text.rpartition("[Tool: ")[2].partition("\n")[2]
+    text = text.rpartition("--- RESULT ---")[2]
     return speech.report(scene, label_field(task, "task_id"), text, call.id)
 
 

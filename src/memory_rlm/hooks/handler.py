@@ -62,6 +62,13 @@ def handle(payload: dict[str, Any], project_folder: str | None = None) -> dict[s
                 from memory_rlm.hooks import lifecycle
 
                 context = lifecycle.STEPS[name](project, db, scene, payload)
+        except sqlite3.OperationalError:
+            # A database that cannot be written can often still be read.
+            if name == "SessionStart":
+                from memory_rlm.hooks import lifecycle
+
+                context = lifecycle.briefing(project, db, scene, payload)
+            raise
         finally:
             db.close()
     except (sqlite3.Error, OSError, StoreError) as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 
-from memory_rlm import jobs
+from memory_rlm import jobs, notices
 from memory_rlm.capture import discover, transcript
 from memory_rlm.capture.fields import text_field
 from memory_rlm.event import CHECKPOINT
@@ -47,27 +47,26 @@ def _catch_up(
             project.log("warning", f"cannot read {path}: {error}")
 
 
-def _start(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]) -> str:
-    from memory_rlm.recall import briefing
+def briefing(
+    project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]
+) -> str:
+    from memory_rlm.recall.briefing import for_session
 
+    return for_session(project, db, scene.session_id, text_field(payload, "source"))
+
+
+def _start(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]) -> str:
     source = text_field(payload, "source")
-    context = ""
-    try:
-        if source in ("compact", "resume"):
-            _catch_up(
-                project, db, payload, _COMPACTION_BYTES if source == "compact" else _TURN_BYTES
-            )
-        context = briefing.for_session(project, db, scene.session_id, source)
-        sessions.mark_started(db, scene.session_id, scene.time)
-        if source != "compact":
-            database.keep_track(project)
-            if project.config.capture_import_history:
-                queue.enqueue(db, jobs.IMPORT_HISTORY)
-            jobs.start_worker(project)
-    except sqlite3.OperationalError as error:
-        # A database that cannot be written can still be read.
-        project.log("warning", f"cannot record the session's start: {error}")
-        return context or briefing.for_session(project, db, scene.session_id, source)
+    if source in ("compact", "resume"):
+        _catch_up(project, db, payload, _COMPACTION_BYTES if source == "compact" else _TURN_BYTES)
+    context = briefing(project, db, scene, payload)
+    sessions.mark_started(db, scene.session_id, scene.time)
+    notices.settle(project, "store")
+    if source != "compact":
+        database.keep_track(project)
+        if project.config.capture_import_history:
+            queue.enqueue(db, jobs.IMPORT_HISTORY)
+        jobs.start_worker(project)
     return context
 
 

@@ -1,4 +1,4 @@
-"""Claude Code's hooks and MCP server entry. Its files are edited directly: `claude` need not exist."""
+"""Claude Code's hooks and MCP server entry. Its files are edited without running `claude`."""
 
 import os
 import re

@@ -1,9 +1,11 @@
 """The briefing after compaction: what a summary tends to lose of this session's own work."""
 
+import math
 import re
 from collections.abc import Iterable
 from sqlite3 import Connection
 
+from memory_rlm import shell
 from memory_rlm.event import ERROR, EXPLANATION, Event
 from memory_rlm.project import Project
 from memory_rlm.recall import ranking, work
@@ -27,21 +29,23 @@ def build(project: Project, db: Connection, session_id: str) -> str:
     requests = state.telling_requests()
     files = work.active_files(state.actions)
     edited = [activity for activity in files if activity.edits]
-    conclusions = state.conclusions()[::-1]
-    conclusions.sort(key=lambda event: bool(event.agent))
+    answered = _answered(state)
+    conclusions = [event for event in reversed(state.conclusions()) if event is not answered]
+    reports = [event for event in conclusions if event.agent][:2]
+    conclusions = [event for event in conclusions if not event.agent][:5] + reports
     failures = state.open_failures()[::-1][:2]
-    shown = {event.number for event in conclusions[:8] + failures}
+    shown = {event.number for event in [*conclusions, *failures, answered] if event}
 
     sections = [
-        Section("The user's latest request", [_request(e, 600, 2500) for e in requests[-1:]], 0.15),
+        Section("The user's latest request", _latest(state, requests), 0.15),
         Section("The user's earlier words, oldest first", _earlier(requests), 0.46, "request"),
         Section("Plan and open to-dos", _plan_and_todos(state), 0.09, "to-do"),
-        Section("Still failing", [Item(summary(e, 200), summary(e, 500)) for e in failures], 0.06),
+        Section("Still failing", [_failure(state, event) for event in failures], 0.06),
         Section("Files edited, with the functions changed", _edited(edited), 0.13, "file"),
         Section("Files read", _read([f.path for f in files if not f.edits]), 0.07),
         Section("Other names that the edits use", _names(state, edited), 0.07),
-        Section("What the assistant concluded", [_conclusion(e) for e in conclusions[:8]], 0.07),
-        Section("Commands that worked", _commands(state), 0.07, "command"),
+        Section("What the assistant concluded", [_conclusion(e) for e in conclusions], 0.07),
+        Section("Commands that worked", _commands(state), 0.09),
         Section("Other events", _remaining(project, state, files, shown), 0.15, spare=True),
     ]
     listed = sum(len(section.items) for section in sections)
@@ -76,13 +80,36 @@ def _request(event: Event, *limits: int) -> Item:
     return Item(*forms, position=event.time)
 
 
+def _latest(state: Work, requests: list[Event]) -> list[Item]:
+    """A short request, such as "do 2 and 3", means little without what it answers."""
+    items = [_request(event, 600, 2500) for event in requests[-1:]]
+    if answered := _answered(state):
+        forms = (quote(answered.text, limit, answered.id) for limit in (300, 900))
+        last = state.requests[-1]
+        lead = "in reply" if [last] == requests[-1:] else f"then {quote(last.text, 40, last.id)}"
+        lines = (f"{lead} to the assistant's {form}" for form in forms)
+        items.append(Item(*lines, position=last.time + 1))
+    return items
+
+
+def _answered(state: Work) -> Event | None:
+    short = state.requests and len(state.requests[-1].text) < 80
+    return state.reply_before(state.requests[-1]) if short else None
+
+
+def _is_prose(text: str) -> bool:
+    """As opposed to a pasted log, of which the start is enough."""
+    start = text[:1200]
+    return sum(c.isalpha() or c.isspace() for c in start) > 0.85 * len(start)
+
+
 def _earlier(requests: list[Event]) -> list[Item]:
     """The last few and the first come before corrections and rules, and those before the rest."""
     earlier = [event for event in requests[-2::-1] if event.text != requests[-1].text]
     steering = [e for e in earlier if e.detail or _STEERING.search(e.text[:400])]
     longer = [event for event in earlier if len(event.text) > 20]
     wanted = dict.fromkeys([*earlier[:4], *earlier[-1:], *steering[:15], *longer, *earlier])
-    return [_request(event, 200, 500, 1200) for event in wanted]
+    return [_request(e, *((200, 500, 1200) if _is_prose(e.text) else (200,))) for e in wanted]
 
 
 def _plan_and_todos(state: Work) -> list[Item]:
@@ -96,6 +123,10 @@ def _plan_and_todos(state: Work) -> list[Item]:
         forms = (f"approved plan: {quote(plan.text, limit, plan.id)}" for limit in (200, 600, 1500))
         items.insert(0, Item(*forms))
     return items
+
+
+def _failure(state: Work, event: Event) -> Item:
+    return Item(state.failure_line(event, 200), state.failure_line(event, 500))
 
 
 def _edited(files: list[FileActivity]) -> list[Item]:
@@ -124,20 +155,27 @@ def _read(paths: list[str]) -> list[Item]:
 def _names(state: Work, edited: list[FileActivity]) -> list[Item]:
     listed = {name for activity in edited[:8] for name in activity.symbols()[:3]}
     names = [name for name in work.written_names(state.actions) if name not in listed]
-    return [Item(row) for row in _in_rows(names[:60], 160)]
+    return [Item(row) for row in _in_rows(names[:50], 160)]
 
 
 def _conclusion(event: Event) -> Item:
     source = f"{speaker(event)}: " if event.agent else ""
     forms = (source + quote(event.text, limit, event.id) for limit in (200, 450, 1000))
-    return Item(*forms, position=event.time)
+    return Item(*forms, position=math.inf if event.agent else event.time)
 
 
 def _commands(state: Work) -> list[Item]:
-    return [
-        Item(f"`{one_line(event.command)}`" + (f" ({runs} runs)" if runs > 1 else ""))
-        for event, runs in work.working_commands(state.actions)[:20]
-    ]
+    """Builds and tests get a line each; git and the like share a few."""
+    lines, others = [], []
+    for spellings in work.working_commands(state.actions):
+        quoted = [f"`{spelling}`" for spelling in spellings]
+        if shell.does_project_work(spellings[0]):
+            lines.append(one_line(" or ".join(quoted)))
+        elif len(spellings[0]) <= 80:
+            others += quoted
+    rows = _in_rows(others, 170)
+    wanted = [*lines[:4], *rows[:1], *lines[4:8], *rows[1:3], *lines[8:12]]
+    return [Item(text, position=text in rows) for text in wanted]
 
 
 def _remaining(
@@ -151,12 +189,12 @@ def _remaining(
         event
         for event in reversed(state.actions)
         if event.number not in shown
-        and (event.type == ERROR or event.number in conclusions)
+        and (event.number in conclusions or event.type == ERROR)
         and (event.type != EXPLANATION or len(event.text) > 40)
     ]
-    left.sort(
-        key=lambda e: -ranking.score(project.config, e, now, active) * (0.5 if e.agent else 1)
-    )
+    reports = [event for event in left if event.agent]
+    left = [event for event in left if not event.agent] + reports[:4]
+    left.sort(key=lambda e: -ranking.score(project.config, e, now, active))
     return [
         Item(("earlier, " if e.type == ERROR else "") + summary(e, 160), position=e.time)
         for e in left[:20]

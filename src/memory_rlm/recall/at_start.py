@@ -1,5 +1,6 @@
 """The briefing of a new or resumed session: where other sessions left off."""
 
+import os
 import re
 from collections import Counter
 from sqlite3 import Connection
@@ -9,7 +10,7 @@ from memory_rlm.event import BASH_CMD, ERROR, Event
 from memory_rlm.project import Project
 from memory_rlm.recall import work
 from memory_rlm.recall.layout import Item, Section, render
-from memory_rlm.recall.quoting import age, one_line, quote, summary
+from memory_rlm.recall.quoting import age, one_line, quote
 from memory_rlm.recall.work import Work
 from memory_rlm.store import history, sessions
 
@@ -23,6 +24,7 @@ _RESUMED_INTRO = f"What other sessions did in this project while this one was aw
 def build(project: Project, db: Connection, session_id: str, now: float, since: float = 0) -> str:
     """With `since`, only what happened after it."""
     sections: list[Section] = []
+    unlisted_events = 0
     others = [other for other in sessions.recent(db, 20, since) if other != session_id]
     for other in others:
         state = Work(db, other, _DEPTH, since)
@@ -32,18 +34,23 @@ def build(project: Project, db: Connection, session_id: str, now: float, since: 
             branch = f", on {one_line(last.branch)}" if last.branch else ""
             title = f"Session {one_line(other[:8])}, {age(last.time, now)}{branch}"
             sections.append(Section(title, items, _SHARES[len(sections)]))
+            unlisted_events += 0 if since else history.count_in_session(db, other) - len(items)
             if len(sections) == len(_SHARES):
                 break
     older = sessions.count(db) - len(sections) if len(others) > len(_SHARES) and not since else 0
     if not since:
         sections.append(Section("Usual commands", _usual_commands(db), 0.1))
     intro = _RESUMED_INTRO if since else _NEW_INTRO
-    return render(intro, sections, project.config.briefing_start_chars, {"other session": older})
+    unlisted = {"other event": unlisted_events, "older session": older}
+    return render(intro, sections, project.config.briefing_start_chars, unlisted)
 
 
 def _left_off(state: Work, detailed: bool) -> list[Item]:
     """Most wanted first; `position` puts them in the order asked, done, left open."""
     requests = state.telling_requests()
+    # A bare slash command says less about the session than what follows it.
+    if len(requests) > 2 and re.fullmatch(r"/\S+", requests[0].text):
+        del requests[0]
     limits = (200, 400, 700) if detailed else (160, 280)
 
     def said(label: str, event: Event, position: float) -> Item:
@@ -67,11 +74,13 @@ def _left_off(state: Work, detailed: bool) -> list[Item]:
             Item(f"left open: {len(todos) - 4} more to-dos [{todos[-1][2].id}]", position=5)
         )
     items += [
-        Item(f"left failing: {summary(e, 160)}", position=6) for e in state.open_failures()[-1:]
+        Item(f"left failing: {state.failure_line(e, 160)}", position=6)
+        for e in state.open_failures()[-1:]
     ]
     if edited := [f.path for f in work.active_files(state.actions) if f.edits]:
+        edited.sort(key=os.path.isabs)
         items.append(Item(_edited(edited, 4), _edited(edited, 8 if detailed else 5), position=4))
-    between = later[:-1][-(3 if detailed else 1) :]
+    between = later[:-1][-(4 if detailed else 2) :]
     return items + [said("user, later", e, 1 + i / 10) for i, e in enumerate(between)]
 
 

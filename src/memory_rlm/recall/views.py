@@ -104,7 +104,7 @@ def file_history(project: Project, db: Connection, path: str, limit: int) -> str
     known = search.stored_paths(project, db, path)
     events = history.of_files(db, known, search.MOST_RESULTS)
     if not events:
-        return f"Nothing is recorded about {clipped(path, 200)[0]}. Paths are relative to the project's root."
+        return f"Nothing is recorded about {clipped(path, 200)[0]} (from the project's root)."
     edits = [event for event in events if event.type == CODE_EDIT]
     reads = [event for event in events if event.type == FILE_READ]
     name = known[0] if len(known) == 1 else f"{path} ({counted(len(known), 'file')})"
@@ -138,4 +138,6 @@ def _change(old: str, new: str) -> str:
         clipped("\n".join(line for line in lines if line not in other), 120)[0]
         for lines, other in ((old_lines, set(new_lines)), (new_lines, set(old_lines)))
     )
-    return f"“{removed}” became “{added}”" if removed else f"added “{added}”"
+    if removed and added:
+        return f"“{removed}” became “{added}”"
+    return f"removed “{removed}”" if removed else f"added “{added}”"

@@ -1,6 +1,7 @@
 """The state of a session's work, read from its events. All lists are oldest first."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from sqlite3 import Connection
 
@@ -16,6 +17,7 @@ from memory_rlm.event import (
     TODO_MARKS,
     Event,
 )
+from memory_rlm.recall.quoting import summary
 from memory_rlm.store import history
 
 _ACTIONS = (EXPLANATION, CODE_EDIT, FILE_READ, BASH_CMD, ERROR)
@@ -23,17 +25,14 @@ _ASSENT = frozenset(
     """ahead and carry continue cool do fine go going good great it keep let's lgtm next no now ok
     okay on please proceed right run sounds sure thank thanks that y yeah yep yes you""".split()  # noqa: SIM905
 )
-_NARRATION = re.compile(
-    r"(?i)(?:(?:now|next|first|good|great|perfect|ok|okay|excellent)\W+)*"
-    r"(?:let me|let's|i'll|i need to|now (?:i|update|add|run|fix))\b"
-)
+_NARRATION = re.compile(r"(?i)\blet me (?!know)|^(?:now,? )?(?:let's|i'll|i need to)\b")
 # A failure followed by this many actions without a retry was probably dropped.
 _FAILURE_HORIZON = 80
 
 
 class Work:
     def __init__(self, db: Connection, session_id: str, depth: int, since: float = 0) -> None:
-        """`depth` bounds how far back actions are read. Subagents cannot crowd the main thread out."""
+        """`depth` bounds how far back it reads. Subagents cannot crowd out the main thread."""
         self.requests = history.of_session(db, session_id, [REQUEST], since=since, limit=depth)
         self.plans = history.of_session(db, session_id, [PLAN], False, limit=depth)
         self.main = history.of_session(db, session_id, _ACTIONS, False, since, depth)
@@ -84,19 +83,33 @@ class Work:
             if shell.does_project_work(event.command) or event in last_commands
         ]
 
+    def failure_line(self, failure: Event, limit: int) -> str:
+        edited_since = any(e.type == CODE_EDIT and e.time > failure.time for e in self.actions)
+        return summary(failure, limit) + (" (not run again after later edits)" * edited_since)
+
     def conclusions(self) -> list[Event]:
-        """The replies that ended a turn, and subagents' reports; not remarks between tool calls."""
+        """Replies that ended a turn, the latest findings within one, and subagents' reports."""
         thread = sorted(self.requests + self.main, key=order)
         found = [event for event in self.delegated if event.type == EXPLANATION]
+        findings: list[Event] = []
         for event, following in zip(thread, [*thread[1:], None], strict=False):
-            if event.type == EXPLANATION:
-                narrates = len(event.text) < 300 and (
-                    _NARRATION.match(event.text) or event.text.endswith(":")
-                )
-                ends_turn = following is None or following.type == REQUEST
-                if not narrates and (ends_turn or len(event.text) > 200):
-                    found.append(event)
-        return sorted(found, key=order)
+            if event.type != EXPLANATION or _is_narration(event.text):
+                continue
+            if following is None or following.type == REQUEST:
+                found.append(event)
+                findings.clear()
+            elif len(event.text) > 200:
+                findings.append(event)
+        return sorted(found + findings[-3:], key=order)
+
+    def reply_before(self, request: Event) -> Event | None:
+        """What a request answers, if the assistant had just spoken."""
+        before = [event for event in self.main if event.time < request.time][-1:]
+        return next((event for event in before if event.type == EXPLANATION), None)
+
+
+def _is_narration(text: str) -> bool:
+    return len(text) < 300 and (text.endswith(":") or _NARRATION.search(text) is not None)
 
 
 def order(event: Event) -> tuple[float, int]:
@@ -166,25 +179,29 @@ def written_names(actions: Sequence[Event]) -> list[str]:
     return sorted(weights, key=lambda name: -weights[name])
 
 
-def working_commands(actions: Sequence[Event]) -> list[tuple[Event, int]]:
-    """Commands whose last run passed, with their number of runs, the likeliest to recur first."""
-    runs: dict[str, list[tuple[int, Event]]] = {}
-    commands = [event for event in actions if event.command]
+def working_commands(actions: Sequence[Event]) -> list[list[str]]:
+    """Commands whose last run passed, the likeliest to recur first, each in its usual spellings."""
+    weights: dict[str, dict[str, float]] = {}
+    last_passed: dict[str, bool] = {}
+    runs: Counter[str] = Counter()
+    commands = [event for event in actions if event.command and "<<" not in event.command]
     for distance, event in enumerate(reversed(commands)):
-        runs.setdefault(" ".join(event.command.split()), []).append((distance, event))
+        spelling = " ".join(event.command.split())
+        if len(spelling) <= 200:
+            essence = shell.essence(spelling)
+            last_passed.setdefault(essence, event.type == BASH_CMD)
+            spellings = weights.setdefault(essence, {})
+            weight = (0.4 if event.agent else 1) / (40 + distance)
+            spellings[spelling] = spellings.get(spelling, 0) + weight
+            runs[spelling] += 1
 
-    def weight(command: str) -> float:
-        usage = sum(
-            (0.4 if event.agent else 1) / (20 + distance) for distance, event in runs[command]
-        )
-        return usage * (3 if shell.does_project_work(command) else 1) * 60 / (30 + len(command))
+    def usual_spellings(essence: str) -> list[str]:
+        best, *others = sorted(weights[essence], key=lambda spelling: -weights[essence][spelling])
+        return [
+            best,
+            *(spelling for spelling in others if runs[spelling] > 1 or spelling == essence),
+        ]
 
-    passed = [
-        command
-        for command, found in runs.items()
-        if found[0][1].type == BASH_CMD
-        and len(command) <= 200
-        and "<<" not in command
-        and (len(found) > 1 or not shell.only_looks(command))
-    ]
-    return [(runs[c][0][1], len(runs[c])) for c in sorted(passed, key=weight, reverse=True)]
+    passed = [essence for essence in weights if last_passed[essence]]
+    passed.sort(key=lambda essence: -sum(weights[essence].values()) / (30 + len(essence)))
+    return [usual_spellings(essence)[:3] for essence in passed]

@@ -31,6 +31,7 @@ def set_aside(project: Project) -> str | None:
         for suffix in ("-wal", "-shm", "-journal", ""):
             if os.path.exists(path + suffix):
                 os.rename(path + suffix, aside + suffix)
+        database.open_file(path).close()
         with open(marker, "w", encoding="utf-8") as file:
             file.write(os.path.basename(aside))
     return aside

@@ -1,0 +1,85 @@
+import time
+
+import pytest
+from support.sandbox import TOKEN
+from support.transcripts import Transcript
+
+
+def test_a_token_is_nowhere(box):
+    box.configure('[log]\nlevel = "debug"')
+    box.prompt(f"Use {TOKEN} <private>my salary is walrus</private> please")
+    box.bash(f"curl -H 'X: {TOKEN}'", f"got {TOKEN}")
+    box.bash("deploy", error=f"Exit code 1\nbad {TOKEN}")
+    box.edit("app.py", f"a = '{TOKEN}'", f"b = '{TOKEN}'")
+    box.tool("Read", {"file_path": f"/tmp/{TOKEN}"})
+    box.tool("WebFetch", {}, error=f"denied {TOKEN}")
+    box.tool("TodoWrite", {"todos": [{"content": f"Rotate {TOKEN}", "status": "pending"}]})
+    box.tool("TaskCreate", {"subject": TOKEN, "description": TOKEN}, {"task": {"id": "1"}})
+    box.tool("ExitPlanMode", {"plan": f"Use {TOKEN}"})
+    box.tool("AskUserQuestion", {}, {"answers": {f"Is it {TOKEN}?": TOKEN}})
+    box.reply(f"I used {TOKEN}")
+    box.hook("PreCompact")
+    box.run_hook(b"{}", "hook", TOKEN)
+    transcript = Transcript(box.home, box.root)
+    transcript.user(f"Again {TOKEN}")
+    transcript.use("Bash", {"command": f"echo {TOKEN}"})
+    box.cli("import", transcript.path)
+    with box.db():
+        assert len(box.events()) == 13
+        assert box.files_holding(TOKEN[4:]) == box.files_holding("walrus") == []
+    assert box.texts()[1] == "Use [redacted GitHub token] [private] please"
+
+
+@pytest.mark.parametrize("path", [".env", "api/.env.production", "prod.env", "certs/site.pem"])
+def test_the_contents_of_secret_files_are_withheld(box, path):
+    box.edit(path, "COLOUR=walrus", "COLOUR=narwhal")
+    box.tool("Write", {"file_path": path, "content": "COLOUR=walrus"})
+    box.tool("Edit", {"file_path": path}, error="No match for COLOUR=walrus")
+    box.bash(f"cat {path}", "COLOUR=walrus")
+    box.bash(f"echo COLOUR=walrus >> '{path}'")
+    box.bash(f"cat > {path} <<EOF\nCOLOUR=walrus\nEOF")
+    box.bash("grep -rn COLOUR", f"{path}:1:COLOUR=walrus\napp.py:3:use(COLOUR)")
+    box.bash("git diff", f"diff --git a/{path} b/{path}\n+COLOUR=walrus\ndiff --git a/x b/x\n+kept")
+    events = box.events()
+    assert (len(events), events[0].files) == (8, [path])
+    assert "use(COLOUR)" in events[6].text and "+kept" in events[7].text
+    assert box.files_holding("walrus") == box.files_holding("narwhal") == []
+
+
+def test_a_template_is_no_secret_file(box):
+    box.edit(".env.example", "", "COLOUR=walrus")
+    assert "walrus" in box.texts()[0]
+
+
+def test_excluded_paths(box):
+    box.configure('[capture]\nexclude_paths = ["clients/"]')
+    box.write(".claude/memory-rlm.toml", '[capture]\nexclude_paths = ["**/*.sql"]')
+    box.edit("data/clients/list.csv", "a", "walrus")
+    box.tool("Read", {"file_path": str(box.root / "dump.sql")})
+    box.bash("head dump.sql", "walrus")
+    box.edit("src/clients.py", "a", "b")
+    assert [event.files for event in box.events()] == [[], ["src/clients.py"]]
+    assert box.files_holding("walrus") == []
+
+
+@pytest.mark.parametrize("entry", [".", "{parent}", "{parent}/sh*"])
+def test_excluded_projects(box, entry):
+    box.configure(f'[capture]\nexclude_projects = ["{entry.format(parent=box.root.parent)}"]')
+    assert box.prompt("Hello") == {}
+    assert box.briefing() == ""
+    assert "exclude_projects" in box.refusal("import")
+    assert not box.db_path.exists()
+
+
+def test_what_happened_while_disabled_stays_out_of_imports(box):
+    transcript = Transcript(box.home, box.root)
+    transcript.user("Before")
+    box.cli("disable")
+    transcript.time = time.time()
+    transcript.user("While off")
+    box.cli("enable")
+    transcript.time = time.time()
+    transcript.user("After")
+    box.hook("Stop", "t1", transcript_path=str(transcript.path))
+    assert "1 left out because capture was disabled" in box.cli("import", transcript.path).stdout
+    assert box.texts() == ["Before", "After"]

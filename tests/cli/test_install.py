@@ -1,0 +1,92 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from memory_rlm.install import claude_code
+
+THEIRS = {
+    "model": "opus",
+    "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "~/memory-rlm/notify.sh"}]}]},
+}
+
+
+@pytest.fixture
+def settings(box):
+    return box.write(box.home / ".claude/settings.json", json.dumps(THEIRS, indent=4))
+
+
+def commands(settings, event):
+    return [
+        h["command"]
+        for group in json.loads(settings.read_text())["hooks"][event]
+        for h in group["hooks"]
+    ]
+
+
+def test_install_merges_once_and_uninstall_undoes_it(box, settings):
+    state = box.write(box.home / ".claude.json", '{"mcpServers": {"other": {}}, "name": "Zoë"}')
+    original = settings.read_text()
+    box.cli("install")
+    once = settings.read_text()
+    assert "Already installed" in box.cli("install").stdout
+    assert settings.read_text() == once
+    assert commands(settings, "Stop") == ["~/memory-rlm/notify.sh", claude_code.hook_command()]
+    assert list(json.loads(state.read_text())["mcpServers"]) == ["other", "memory-rlm"]
+    box.cli("uninstall")
+    assert settings.read_text().strip() == original
+    assert json.loads(state.read_text()) == {"mcpServers": {"other": {}}, "name": "Zoë"}
+    assert Path(f"{settings}.memory-rlm-backup").read_text() == original
+
+
+def test_hooks_wired_by_hand_are_replaced(box, settings):
+    old = {"type": "command", "command": "/usr/local/bin/memory-rlm index-prompt"}
+    settings.write_text(json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [old]}]}}))
+    box.cli("install")
+    assert commands(settings, "UserPromptSubmit") == [claude_code.hook_command()]
+
+
+def test_the_installed_hook_needs_no_path_and_ignores_the_projects_modules(box, settings):
+    box.cli("install", env={"PATH": ""})
+    box.write("json.py", "raise SystemExit(2)")
+    payload = json.dumps(box.payload("UserPromptSubmit", prompt="Hello"))
+    [command] = commands(settings, "UserPromptSubmit")
+    env = {"HOME": str(box.home), "PATH": "/nowhere"}
+    subprocess.run(command, shell=True, input=payload, text=True, env=env, cwd=box.root, check=True)
+    assert box.texts() == ["Hello"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "problem"),
+    [
+        (".claude/settings.json", '{\n"a": 1,\n}', "settings.json: line 3"),
+        (".claude/settings.json", '{"hooks": []}', '"hooks" should be'),
+        (".claude.json", "{", ".claude.json: line 1"),
+    ],
+)
+def test_an_invalid_file_is_refused_and_nothing_is_written(box, name, text, problem):
+    broken = box.write(box.home / name, text)
+    assert problem in box.refusal("install")
+    assert [path for path in box.home.rglob("*") if path.is_file()] == [broken]
+    assert broken.read_text() == text
+
+
+def test_a_dry_run_writes_nothing(box):
+    assert "Would add the hooks" in box.cli("install", "--dry-run").stdout
+    assert list(box.home.iterdir()) == []
+
+
+def test_a_linked_settings_file_stays_a_link(box):
+    real = box.write(box.home / "dotfiles/settings.json", "{}")
+    (box.home / "claude").mkdir()
+    (box.home / "claude/settings.json").symlink_to(real)
+    box.cli("install", env={"CLAUDE_CONFIG_DIR": str(box.home / "claude")})
+    assert commands(real, "Stop")
+    assert (box.home / "claude/.claude.json").exists()
+
+
+def test_the_example_has_the_hooks_that_install_adds():
+    example = json.loads((Path(__file__).parents[2] / "hooks.example.json").read_text())
+    groups = claude_code.hook_groups("memory-rlm hook")
+    assert example == {"hooks": {name: [group] for name, group in groups.items()}}

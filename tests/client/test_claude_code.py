@@ -1,0 +1,132 @@
+"""The main job, in the real Claude Code. The assertions are on what the model was sent."""
+
+import pytest
+from support.claude import CLIENT, briefings_in, call, run_claude, say
+
+pytestmark = pytest.mark.skipif(
+    not CLIENT.exists(), reason="Claude Code is not in .client/; scripts/test needs Node for that"
+)
+
+REQUEST = "Make total() round to cents, and leave the tax code alone."
+CONCLUSION = "Done. The drift came from summing floats, so total now rounds once at the end."
+
+
+@pytest.fixture
+def shop(box):
+    box.write("src/cart.py", "def total(items):\n    return sum(i.price for i in items)\n")
+    box.write("check.sh", "grep -q round src/cart.py\n")
+    box.git("add", ".")
+    box.git("commit", "-m", "Add the cart")
+    return box
+
+
+def work(shop):
+    cart = str(shop.root / "src/cart.py")
+    return run_claude(
+        shop,
+        REQUEST,
+        [say("The rounding probably belongs in the cart."), call("Read", file_path=cart)],
+        [
+            call(
+                "Edit",
+                file_path=cart,
+                old_string="sum(i.price for i in items)",
+                new_string="round(sum(i.price for i in items), 2)",
+            )
+        ],
+        [call("Bash", command="sh check.sh")],
+        [
+            call(
+                "Agent",
+                description="Callers",
+                prompt="Find callers of total",
+                subagent_type="Explore",
+                run_in_background=False,
+            )
+        ],
+        [call("Read", file_path=cart)],
+        [say("Nothing outside the cart calls total.")],
+        [call("Bash", command="sh lint.sh")],
+        [say(CONCLUSION)],
+    )
+
+
+def test_work_survives_compaction_and_reaches_the_next_session(shop):
+    shop.cli("install")
+    session, sent = work(shop)
+    assert briefings_in(sent[0]) == []
+
+    run_claude(shop, "/compact", [say("<summary>Some work.</summary>")], resume=session)
+    _, sent = run_claude(shop, "continue", resume=session)
+    [briefing] = briefings_in(sent[0])
+    for wanted in (
+        REQUEST,
+        "`src/cart.py`: total",
+        "`sh check.sh`",
+        "`sh lint.sh` failed",
+        CONCLUSION,
+    ):
+        assert wanted in briefing
+
+    _, sent = run_claude(
+        shop,
+        "Where were we?",
+        [call("mcp__memory-rlm__memory_search", query="who calls total outside the cart?")],
+        [say("We had rounded the total.")],
+    )
+    [briefing] = briefings_in(sent[0])
+    assert REQUEST in briefing
+    assert CONCLUSION in briefing
+    assert "Nothing outside the cart calls total." not in sent[0]
+    assert "Nothing outside the cart calls total." in sent[1]
+
+    shop.wait_for_worker()
+    assert shop.texts("request") == [REQUEST, "continue", "Where were we?"]
+    assert shop.texts("explanation") == [
+        "The rounding probably belongs in the cart.",
+        "Nothing outside the cart calls total.",
+        CONCLUSION,
+        "ok",
+        "We had rounded the total.",
+    ]
+    assert len(shop.events("checkpoint")) == 1
+    assert shop.json("import")["added"] == 0
+    assert shop.git("status", "--porcelain") == " M src/cart.py\n"
+    assert shop.log == ""
+
+
+def test_history_from_before_the_install_is_there_after_the_first_session(shop):
+    work(shop)
+    shop.cli("install", "--project")
+    run_claude(shop, "hello")
+    shop.wait_for_worker()
+
+    _, sent = run_claude(
+        shop, "Again", [call("mcp__memory-rlm__memory_files", file_path="cart.py")], [say("Seen.")]
+    )
+    assert REQUEST in briefings_in(sent[0])[0]
+    assert "src/cart.py: 1 edit and 2 reads" in sent[1]
+    assert shop.git("status", "--porcelain") == " M src/cart.py\n"
+
+    shop.cli("uninstall", "--project")
+    assert briefings_in(run_claude(shop, "Once more")[1][0]) == []
+
+
+def test_a_slash_command_is_stored_once_as_typed(shop):
+    shop.write(".claude/commands/review.md", "Review this with great care: $ARGUMENTS")
+    shop.cli("install")
+    run_claude(shop, "/review the cart")
+    shop.wait_for_worker()
+    assert shop.texts("request") == ["/review the cart"]
+
+
+def test_a_full_briefing_is_not_replaced_by_a_preview(shop):
+    shop.cli("install")
+    shop.configure("[briefing]\nstart_chars = 10000")
+    session, _ = run_claude(shop, "Begin the long job")
+    for number in range(200):
+        shop.prompt(f"Wish {number}: " + "🎉 " * 80, session)
+    run_claude(shop, "/compact", [say("<summary>Some work.</summary>")], resume=session)
+    [briefing] = briefings_in(run_claude(shop, "continue", resume=session)[1][0])
+    assert len(briefing.encode("utf-16-le")) > 2 * 9000
+    assert "Left out:" in briefing

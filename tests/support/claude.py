@@ -1,0 +1,92 @@
+"""Drive the real Claude Code against a scripted model."""
+
+import json
+import os
+import subprocess
+import uuid
+from pathlib import Path
+
+from support.local_server import serving
+
+# scripts/test installs the client here. One that is merely on the PATH is never used.
+CLIENT = Path(__file__).parents[2] / ".client/node_modules/.bin/claude"
+
+
+def call(name, **given):
+    return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": given}
+
+
+def say(text):
+    return {"type": "text", "text": text}
+
+
+def _stream(blocks, model):
+    usage = {"input_tokens": 100, "output_tokens": 10}
+    message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
+    yield "message_start", {"message": message | {"model": model, "content": [], "usage": usage}}
+    for index, block in enumerate(blocks):
+        if block["type"] == "text":
+            start, delta = say(""), {"type": "text_delta", "text": block["text"]}
+        else:
+            start = block | {"input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        yield "content_block_start", {"index": index, "content_block": start}
+        yield "content_block_delta", {"index": index, "delta": delta}
+        yield "content_block_stop", {"index": index}
+    reason = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
+    yield "message_delta", {"delta": {"stop_reason": reason}, "usage": usage}
+    yield "message_stop", {}
+
+
+def _strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def run_claude(box, prompt, *turns, resume=None):
+    """Each turn is a list of blocks. Returns the session's id and the text of each request."""
+    script, sent = list(turns), []
+
+    def answer(path, request):
+        if "count_tokens" in path:
+            return 200, "application/json", '{"input_tokens": 100}'
+        blocks = [say("ok")]
+        if request.get("tools"):
+            sent.append("\n".join(_strings(request["messages"])))
+            blocks = script.pop(0) if script else blocks
+        events = _stream(blocks, request["model"])
+        body = "".join(f"event: {n}\ndata: {json.dumps(d | {'type': n})}\n\n" for n, d in events)
+        return 200, "text/event-stream", body
+
+    with serving(answer) as address:
+        done = subprocess.run(
+            [
+                *(CLIENT, "-p", prompt, "--output-format", "json"),
+                *("--permission-mode", "acceptEdits"),
+                *("--allowedTools", "Bash,Read,Edit,Write,Agent,mcp__memory-rlm"),
+                *(["--resume", resume] if resume else []),
+            ],
+            cwd=box.root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=180,
+            env={
+                "HOME": str(box.home),
+                "PATH": os.environ["PATH"],
+                "ANTHROPIC_API_KEY": "made-up",
+                "ANTHROPIC_BASE_URL": address,
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+                "DISABLE_AUTOUPDATER": "1",
+            },
+        )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert not script, "the client stopped before the script's end"
+    return json.loads(done.stdout)["session_id"], sent
+
+
+def briefings_in(request):
+    return [part.partition("</memory-rlm>")[0] for part in request.split("<memory-rlm>")[1:]]

@@ -1,0 +1,38 @@
+"""Talk to the server through the MCP SDK's own client."""
+
+import asyncio
+
+from mcp import Client, StdioServerParameters
+
+from memory_rlm.server.main import build
+from support.sandbox import SCRIPTS
+
+
+def over_stdio(box, use, command="memory-rlm-mcp", arguments=()):
+    server = StdioServerParameters(
+        command=str(SCRIPTS / command),
+        args=list(arguments),
+        cwd=box.root,
+        env={"HOME": str(box.home)},
+    )
+    return _run(server, use)
+
+
+def in_process(box, use):
+    return _run(build(str(box.root)), use)
+
+
+def _run(server, use):
+    async def session():
+        async with Client(server) as client:
+            return await use(client)
+
+    return asyncio.run(session())
+
+
+def ask(box, tool, fails=False, **arguments):
+    result = in_process(box, lambda client: client.call_tool(tool, arguments))
+    [content] = result.content
+    assert bool(result.is_error) == fails, content.text
+    assert result.structured_content is None
+    return content.text

@@ -1,0 +1,186 @@
+"""A scratch home and project, and ways to use the product in them."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from memory_rlm import launch
+from memory_rlm.hooks.handler import handle
+from memory_rlm.paths import transcript_folder_name
+from memory_rlm.project import Project
+from memory_rlm.store import history, jobs, lock
+from memory_rlm.store.access import opened
+
+DATA = Path(__file__).parent.parent / "data"
+SCRIPTS = Path(sys.executable).parent
+TOKEN = "ghp_" + "Zq7madeUp" * 4
+
+
+def recorded(name):
+    return [json.loads(line) for line in (DATA / name).read_text().splitlines()]
+
+
+def context_of(output):
+    return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.03)
+
+
+class Sandbox:
+    def __init__(self, home, root):
+        self.home = home
+        self.root = root
+
+    @classmethod
+    def repository(cls, home, root):
+        root.mkdir(parents=True)
+        box = cls(home, root)
+        box.git("init", "-q", "-b", "main")
+        box.git("commit", "-q", "--allow-empty", "-m", "Begin")
+        return box
+
+    @property
+    def project(self):
+        return Project(str(self.root))
+
+    @property
+    def db_path(self):
+        return Path(self.project.store_path)
+
+    @property
+    def log(self):
+        path = self.home / ".local/share/memory-rlm/memory-rlm.log"
+        return path.read_text() if path.exists() else ""
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        command = ["git", "-C", self.root, *identity, *arguments]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+    def write(self, path, text):
+        target = self.root / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(text)
+        return target
+
+    def configure(self, text):
+        self.write(self.home / ".config/memory-rlm/config.toml", text)
+
+    def cli(self, *arguments, status=0, stdin="", env=None, cwd=None):
+        done = subprocess.run(
+            [SCRIPTS / "memory-rlm", *map(str, arguments)],
+            input=stdin,
+            cwd=cwd or self.root,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=120,
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.cli(*arguments, "--json", **options).stdout)
+
+    def refusal(self, *arguments, status=1):
+        """The one line with which a command turns bad input down."""
+        [line] = self.cli(*arguments, status=status).stderr.splitlines()
+        return line
+
+    def payload(self, name, session="s1", **fields):
+        return {"hook_event_name": name, "session_id": session, "cwd": str(self.root)} | fields
+
+    def start_hook(self, *arguments, **options):
+        """The hook as `install` runs it."""
+        return subprocess.Popen(
+            [*launch.command("memory_rlm.hooks", stdlib_only=True), *(arguments or ["hook"])],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=self.root,
+            **options,
+        )
+
+    def run_hook(self, payload, *arguments, **options):
+        process = self.start_hook(*arguments, **options)
+        data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        stdout, stderr = process.communicate(data, timeout=60)
+        assert (process.returncode, stderr) == (0, b"")
+        return json.loads(stdout) if stdout else {}
+
+    def hook(self, name, session="s1", **fields):
+        return handle(self.payload(name, session, **fields), str(self.root))
+
+    def prompt(self, text, session="s1", **fields):
+        return self.hook("UserPromptSubmit", session, prompt=text, **fields)
+
+    def reply(self, text, session="s1", **fields):
+        return self.hook("Stop", session, last_assistant_message=text, **fields)
+
+    def tool(self, name, given, response=None, session="s1", **fields):
+        event = "PostToolUseFailure" if "error" in fields else "PostToolUse"
+        call = {"tool_name": name, "tool_input": given, "tool_use_id": uuid.uuid4().hex}
+        return self.hook(event, session, tool_response=response, **(call | fields))
+
+    def bash(self, command, output="", **fields):
+        return self.tool("Bash", {"command": command}, {"stdout": output}, **fields)
+
+    def edit(self, path, old, new, original="", **fields):
+        given = {"file_path": str(self.root / path), "old_string": old, "new_string": new}
+        return self.tool("Edit", given, {"originalFile": original}, **fields)
+
+    def briefing(self, source="startup", session="new"):
+        return context_of(self.hook("SessionStart", session, source=source))
+
+    @contextmanager
+    def db(self):
+        with opened(self.project, create=True) as db:
+            yield db
+
+    def events(self, *types):
+        with opened(self.project) as db:
+            found = history.select(db, "ORDER BY e.time, e.number")
+        return [event for event in found if not types or event.type in types]
+
+    def texts(self, *types):
+        return [event.text for event in self.events(*types)]
+
+    def is_sound(self):
+        with closing(sqlite3.connect(self.db_path)) as db:
+            return db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+    def transcripts_folder(self, launched_in=None):
+        name = transcript_folder_name(str(launched_in or self.root))
+        return self.home / ".claude/projects" / name
+
+    def wait_for_worker(self):
+        def is_idle():
+            with lock.exclusive(self.project, "worker") as held, self.db() as db:
+                return held and all(job.error for job in jobs.queued(db))
+
+        def queue_is_done():
+            with self.db() as db:
+                return all(job.error for job in jobs.queued(db))
+
+        wait_until(queue_is_done)
+        wait_until(is_idle)
+
+    def files_holding(self, text):
+        """Our own files in which the text stands, in any case."""
+        places = (self.root / ".claude", self.home / ".local")
+        files = [path for place in places for path in place.rglob("*") if path.is_file()]
+        assert files
+        return [path.name for path in files if text.lower().encode() in path.read_bytes().lower()]
