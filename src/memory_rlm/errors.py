@@ -19,3 +19,7 @@ class StoreError(MemoryRlmError):
 
 class DamagedStore(StoreError):
     """The file is not a sound SQLite database."""
+
+
+class ProviderError(MemoryRlmError):
+    """A model's provider failed, or answered with something unusable."""

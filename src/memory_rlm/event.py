@@ -20,6 +20,7 @@ TYPES = (REQUEST, EXPLANATION, CODE_EDIT, FILE_READ, BASH_CMD, ERROR, PLAN, CHEC
 BY_HOOK = 1
 BY_TRANSCRIPT = 2
 
+UNNAMED_AGENT = "subagent"
 OLD_TEXT_MARK = "\n--- old\n"
 NEW_TEXT_MARK = "\n+++ new\n"
 TODO_MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}

@@ -67,3 +67,9 @@ def _below(path: str, roots: list[str]) -> str | None:
         if (path + "/").startswith(prefix):
             return path[len(prefix) :]
     return None
+
+
+def as_stored(project: Project, path: str) -> str:
+    """A path that a person or an agent gave."""
+    path = well_formed(path.strip())
+    return relative(path, roots_for(project, project.root, path)).replace("\\", "/").rstrip("/")

@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
 _SAMPLE = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+_TELLING_NAMES = ("passw", "secret", "token", "key", "credential", "_pat=", '"auth"', "sig=")
 _START = r"(?<![A-Za-z0-9])"
-_VALUE = r"""(?P<value>"[^"\n]{3,500}"|'[^'\n]{3,500}'|[^\s"'`\\]{3,4000})"""
+_VALUE = r"""(?P<value>"[^"\n]{3,500}"|'[^'\n]{3,500}'|`[^`\n]{3,500}`|[^\s"'`\\]{3,4000})"""
 
 # Kind, triggers, pattern, example. Compiling a pattern costs a hook more than running it, so one
 # is compiled only if the lower-cased text holds a trigger. Repeats are bounded to keep time linear.
@@ -24,7 +25,7 @@ SECRETS: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
     ("GitLab token", ("glpat-", "glrt-", "gldt-"), r"gl(?:pat|rt|dt)-[\w-]{16,}",
      "glpat-" + _SAMPLE),
     ("API key", ("sk-", "xai-"),
-     _START + r"(?:sk-(?:ant|proj|or)-|(?:sk|xai)-(?=[\w-]{0,40}[A-Z0-9]))[\w-]{16,}",
+     _START + r"(?:sk-(?:ant|proj|or)-|(?:sk|xai)-(?=[\w-]{0,40}[^\W_]{12}))[\w-]{16,}",
      "sk-ant-api03-" + _SAMPLE),
     ("Stripe key", ("k_live_", "k_test_", "whsec_"),
      _START + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{12,}", "sk_live_" + _SAMPLE),
@@ -46,34 +47,44 @@ SECRETS: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
     ("age key", ("age-secret-key-",), r"AGE-SECRET-KEY-\w{20,}", "AGE-SECRET-KEY-1" + _SAMPLE),
     ("JWT", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]*",
      f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{_SAMPLE}"),
-    ("password", ("://",), r"://[^\s/:@]{0,100}:(?P<token>(?![$<{\[])[^\s/]{1,200})@[\w\[]",
+    ("password", ("://",), r"://[^\s/:@]{0,100}:(?P<token>(?![$<{\[]|\d+/)[^\s\"']{1,200})@[\w\[]",
      f"postgres://shop:{_SAMPLE}@db/shop"),
+    ("token", ("://",), r"https?://(?P<token>(?=\w{0,30}\d)\w{20,200})@", f"https://{_SAMPLE}@host"),
     ("credentials", ("authorization", "bearer "),
-     r"(?i:authorization\W{1,4}(?:basic|token|bearer)|bearer(?= [\w.~+/-]{0,60}\d)) "
+     r"(?i:authorization\W{1,4}(?:basic|token|bearer|apikey)|bearer(?= [\w.~+/-]{0,60}\d)) "
      r"(?P<token>[\w.~+/=-]{12,})", "Authorization: Bearer " + _SAMPLE),
-    ("cookie", ("cookie:",), r"(?i:cookie): ?(?P<token>[\w.-]{1,60}=[^\n\"']{8,})",
+    ("cookie", ("cookie:", 'cookie":'),
+     r"(?i:cookie)\"?: ?\"?(?P<token>[\w.-]{1,60}=[^\n\"']{8,})",
      "Cookie: sid=" + _SAMPLE),
     ("password", ("curl ",),
      r"curl [^\n]{0,300}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:]{1,100}:(?P<token>[^\s\"'$\[]\S{2,})",
      "curl -u shop:" + _SAMPLE),
-    ("password", ("mysql", "sshpass", "docker login"),
-     r"(?:mysql[^\n]{0,200}? -p|(?:sshpass|docker login)[^\n]{0,200}? -p ?)(?P<token>[^\s$\[]\S+)",
-     "mysql -u root -p" + _SAMPLE),
+    ("password", ("mysql", "sshpass", "docker login", "redis-cli"),
+     r"(?:mysql[^\n&|;]{0,200}? -p(?!\d+:\d)|(?:sshpass|docker login)[^\n&|;]{0,200}? -p ?"
+     r"|redis-cli[^\n&|;]{0,200}? -a )(?P<token>[^\s$\[]\S+)", "mysql -u root -p" + _SAMPLE),
+    ("password", ("password '", "identified by", "password>", "password', "),
+     r"(?i:password '|identified by '|<password>|password', ')(?P<token>[^\s'<$\[{%]{3,200})['<]",
+     f"CREATE USER shop WITH PASSWORD '{_SAMPLE}'"),
     ("secret", ("--pass", "token ", "secret ", "key "),
      r"--[\w-]{0,20}(?P<name>password|passphrase|token|secret|api-?key) +(?!-)" + _VALUE,
      "deploy --token " + _SAMPLE),
     ("secret", ("pass", "pwd", "secret", "token", "key", "credential"),
-     r"(?P<name>(?i:pass(?:word|wd|phrase)|_pass|_pwd|secret|token|credentials?|"
+     r"(?P<name>(?i:pass(?:word|wd|phrase)|(?:db|smtp|user)_(?:pass|pwd)|secret|token|credentials?|"
      r"(?:api|access|account|auth|private|secret|signing|encryption|master|license)[_ -]?key"
-     r"(?:_base)?)|_KEY)\\?[\"']?(?:: ?str)?(?P<sign> {0,20}(?::=|=>|[=:]) {0,20}| is )\\?"
+     r"(?:_base)?)|_PASS)\\?[\"']?\]?(?:: ?str(?:ing)?)?"
+     r"(?P<sign>[ \t]{0,20}(?::=|=>|[=:])(?:\*\*)?[ \t]{0,20}| is:? )\\?"
      + _VALUE, "DB_PASSWORD=" + _SAMPLE),
+    ("secret", _TELLING_NAMES,
+     r"(?<![\w+])(?<!\w-)(?P<random>(?=[\w+/-]{0,40}\d)[\w+][\w+/-]{15,}=*)",
+     "use this token " + _SAMPLE),
 )
 # fmt: on
 
 _NOT_VALUES = frozenset(
-    "str string bytes int bool boolean number none null nil undefined true false any text "  # noqa: SIM905
-    "required optional await new self this write read".split()
+    """any await bool boolean bytes false int new nil none null number optional read required self
+    str string text this true undefined write""".split()
 )
+_QUOTES = "\"'`"
 _CUT_MARGIN = 4096
 
 
@@ -81,30 +92,52 @@ def _is_secret_value(match: re.Match[str]) -> bool:
     """Tell `password = "hunter2"` from code such as `token = next(tokens)`."""
     raw, name = match["value"], match["name"]
     sign = match.groupdict().get("sign", "=")
-    quoted = raw[0] in "\"'"
+    quoted = raw[0] in _QUOTES
     value = raw[1:-1] if quoted else raw.rstrip(",;.)}]")
     lowered = value.lower()
-    if len(value) < 3 or value[0] in "$<{[(%=*&" or lowered in _NOT_VALUES:
+    placeholder = r"[<{\[]|%[(s]|\$[{(]|\$[A-Za-z_]+$|\*+$" if quoted else r"[$<{\[(%=*&]"
+    if len(value) < 3 or lowered in _NOT_VALUES or re.match(placeholder, value):
         return False
     mixed = any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
     password = "pass" in name.lower() or "pwd" in name.lower()
+    names_itself = not mixed and any(word in lowered for word in ("passw", "pw", "token"))
     if quoted:
-        return password or (" " not in value and (len(value) >= 16 or (mixed and len(value) >= 6)))
+        long_enough = len(value) >= 16 or (mixed and len(value) >= 6)
+        return not names_itself and (password or (long_enough and " " not in value))
+    if re.match(r"[A-Za-z_][\w.:]*[(\[<]|[A-Za-z_]+\d?(?:\.[A-Za-z_]+\d?)+$|\w+-[a-z]+ed$", value):
+        return False
     if name.isupper() and sign == "=":
         return not value.isdigit() or password
-    if re.match(r"[A-Za-z_][\w.:]*[(\[<]|[A-Za-z_]+\d?(?:\.[A-Za-z_]+\d?)+$", value):
-        return False
     if mixed:
         return len(value) >= (6 if password else 12)
     # `password: swordfish` ends its line; prose and `password=password` are not secrets.
     ends_line = sign == "=" or match.string[match.end() : match.end() + 1] in ("", "\n", "\r")
-    names_itself = any(word in lowered for word in ("pass", "pw", "secret"))
-    return password and ends_line and sign in ("=", ": ") and raw == value and not names_itself
+    return (
+        password
+        and ends_line
+        and sign.strip(" ") in "=:"
+        and sign != " = "
+        and raw == value
+        and not names_itself
+    )
 
 
-def _private_spans(text: str, lowered: str) -> Iterator[tuple[int, int, str]]:
+def _is_named_and_random(match: re.Match[str]) -> bool:
+    """A jumble of letters and digits that follows a telling name, however the two are joined."""
+    before = match.string[max(match.start() - 45, 0) : match.start()].lower()
+    if not any(name in before for name in _TELLING_NAMES):
+        return False
+    classes = [c.isdigit() + 2 * c.isupper() for c in match[0][:200] if c.isalnum()]
+    changes = sum(classes[i] != classes[i - 1] for i in range(1, len(classes)))
+    has_words = re.search("[a-z]{5}.*[a-z]{5}", match[0][:32]) and not re.fullmatch(
+        "[0-9a-f-]+", match[0]
+    )
+    return changes >= 0.35 * len(classes) and not has_words
+
+
+def _private_spans(text: str) -> Iterator[tuple[int, int, str]]:
     """An unclosed span runs to the end, and spans may nest."""
-    if "<private" not in lowered:
+    if not any(start in text for start in ("<priv", "<Priv", "<PRIV")):
         return
     depth = start = 0
     for tag in re.finditer(r"(?i)<(/?)private\s{0,5}>", text):
@@ -120,13 +153,28 @@ def _private_spans(text: str, lowered: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _key_blocks(text: str) -> Iterator[tuple[int, int, str]]:
-    if "PRIVATE KEY" in text:
-        block = (
-            r"(?s)-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
-            r".*?(?:-----END [A-Z0-9 ]{1,40}-----|\Z)"
-        )
-        for match in re.finditer(block, text):
-            yield match.start(), match.end(), "private key"
+    """A whole key, or the lines that are left beside one of its two markers."""
+    if "PRIVATE KEY" not in text:
+        return
+    lines = r"(?:(?:\s|\\n|n\\){1,20}+[A-Za-z0-9+/=]++(?=[\r\n\\]|$)){1,400}"
+    opened = None
+    for mark in re.finditer(r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----", text):
+        if mark[1] == "BEGIN":
+            opened = mark.start()
+            if body := re.compile(lines).match(text, mark.end()):
+                yield opened, body.end(), "private key"
+        elif opened is not None and mark.start() - opened < 20_000:
+            yield opened, mark.end(), "private key"
+            opened = None
+        elif body := re.match(lines, text[max(mark.start() - 8000, 0) : mark.start()][::-1]):
+            yield mark.start() - body.end(), mark.end(), "private key"
+
+
+def is_hidden_in(document: str, passage: str) -> bool:
+    """Whether the passage stands within a private span or a key of the document."""
+    start = document.find(passage) if passage else -1
+    spans = [*_private_spans(document), *_key_blocks(document)] if start >= 0 else []
+    return any(begin < start < end or begin < start + len(passage) < end for begin, end, _ in spans)
 
 
 def _tokens(text: str, patterns: Sequence[str]) -> Iterator[tuple[int, int, str]]:
@@ -135,10 +183,13 @@ def _tokens(text: str, patterns: Sequence[str]) -> Iterator[tuple[int, int, str]
         if any(trigger in lowered for trigger in triggers):
             for match in re.finditer(pattern, text, re.ASCII):
                 groups = match.re.groupindex
-                if "value" not in groups:
+                if "random" in groups:
+                    if _is_named_and_random(match):
+                        yield *match.span(), kind
+                elif "value" not in groups:
                     yield *match.span("token" if "token" in groups else 0), kind
                 elif _is_secret_value(match):
-                    quote = match["value"][0] in "\"'"
+                    quote = match["value"][0] in _QUOTES
                     yield match.start("value") + quote, match.end("value") - quote, kind
     for pattern in patterns:
         for match in re.finditer(pattern, text):
@@ -171,7 +222,7 @@ def first_secret(text: str, patterns: Sequence[str] = ()) -> tuple[str, int] | N
 def scrub(text: str, limit: int, patterns: Sequence[str] = ()) -> str:
     """Make text fit to store: no secrets, valid UTF-8, and only head and tail beyond `limit`."""
     text = replace_spans(text, "<memory-rlm>", "</memory-rlm>")
-    text = _replace(text, [*_private_spans(text, text.lower()), *_key_blocks(text)])
+    text = _replace(text, [*_private_spans(text), *_key_blocks(text)])
 
     def redacted(part: str) -> str:
         return well_formed(_replace(part, list(_tokens(part, patterns))))

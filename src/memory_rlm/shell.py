@@ -64,7 +64,14 @@ def failed_unseen(command: str, output: str) -> bool:
         and does_project_work(command)
         and any(sign in output.lower() for sign in ("fail", "err", "exception", "panic", "found"))
         and re.search(_FAILURE_LINE, output) is not None
+        and not _ends_well(output)
     )
+
+
+def _ends_well(output: str) -> bool:
+    """Passing tests may log errors on their way."""
+    last_line = output.rstrip().rpartition("\n")[2]
+    return " passed" in last_line and not re.search(r"[1-9]\d* (?:failed|error)", last_line)
 
 
 def essence(command: str) -> str:
@@ -74,3 +81,12 @@ def essence(command: str) -> str:
     for _ in range(4):
         command = re.sub(trimming, "", command).rstrip()
     return command
+
+
+def error_gist(output: str) -> str:
+    """The lines of a failed command's output that say what went wrong."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    lines = [line for line in lines if not line.startswith("Exit code ")] or lines
+    sign = r"(?i)error|fail|fatal|panic|exception|not found|cannot|denied|undefined|:\d+:\d+:"
+    telling = [line for line in lines if re.search(sign, line) and not line.startswith("npm warn")]
+    return " | ".join(dict.fromkeys(telling[:4] or lines[-3:]))

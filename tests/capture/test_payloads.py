@@ -146,3 +146,15 @@ def test_the_changed_function_is_not_the_one_given_for_context():
     )
     old = source[source.index("return 1") :]
     assert changed_by("cart.py", source, old, old.replace("2", "3")) == ["b"]
+
+
+@pytest.mark.parametrize("text", ["/login should go to /home", "<error-message> must be red"])
+def test_prompts_that_look_like_the_clients_text(box, text):
+    box.prompt(text)
+    assert box.texts() == [text]
+
+
+def test_two_subagents_may_report_the_same(box):
+    for agent in ("a", "b", "a"):
+        box.hook("SubagentStop", agent_id=agent, agent_type="x", last_assistant_message="Nothing.")
+    assert [event.agent for event in box.events()] == ["a", "b"]

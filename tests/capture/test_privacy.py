@@ -83,3 +83,34 @@ def test_what_happened_while_disabled_stays_out_of_imports(box):
     box.hook("Stop", "t1", transcript_path=str(transcript.path))
     assert "1 left out because capture was disabled" in box.cli("import", transcript.path).stdout
     assert box.texts() == ["Before", "After"]
+
+
+def test_code_and_loading_a_file_are_no_reason_to_withhold(box):
+    box.bash("grep -rn item.key src > found.txt", "kept")
+    box.bash("source .env && pytest | tail -1", "3 failed")
+    box.bash("source .env && printenv", "COLOUR=walrus")
+    box.bash("grep -rn -A1 PORT", "./.env:1:PORT=1\n./.env-2-COLOUR=walrus")
+    assert [(e.type, e.output) for e in box.events()[:2]] == [
+        ("bash_cmd", "kept"),
+        ("error", "3 failed"),
+    ]
+    assert box.files_holding("walrus") == []
+
+
+def test_an_edit_within_a_private_span(box):
+    box.edit("plan.md", "walrus 90", "walrus 95", "Open\n<private>\nwalrus 90\n</private>")
+    assert box.texts() == ["Edited plan.md [contents withheld]"]
+
+
+def test_exclusions_hold_in_a_file_that_was_never_valid(box):
+    box.write(".claude/memory-rlm.toml", '[capture]\nexclude_projects = ["."]\n[log')
+    box.prompt("Hello")
+    assert not box.db_path.exists()
+
+
+def test_a_new_pattern_does_not_store_a_record_again(box):
+    transcript = Transcript(box.home, box.root)
+    transcript.user("My badge is ACME-123")
+    box.cli("import", transcript.path)
+    box.cli("config", "set", "capture.secret_patterns", r"[A-Z]{4}-\d+")
+    assert box.json("import", transcript.path)["added"] == 0

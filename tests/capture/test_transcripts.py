@@ -109,8 +109,9 @@ def test_a_rewritten_transcript_is_read_again(box, transcript):
     assert box.texts() == ["One", "A different and longer one"]
 
 
-def test_a_long_backlog_goes_to_the_worker(box, transcript):
-    transcript.add("progress", data="x" * 3_000_000)
+def test_what_a_hook_has_no_time_for_goes_to_the_worker(box, transcript, monkeypatch):
+    monkeypatch.setattr("memory_rlm.hooks.lifecycle._TURN_SECONDS", 0)
+    transcript.add("progress")
     transcript.user("At the far end")
     stop(box, transcript)
     box.wait_for_worker()

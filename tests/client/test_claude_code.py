@@ -130,3 +130,13 @@ def test_a_full_briefing_is_not_replaced_by_a_preview(shop):
     [briefing] = briefings_in(run_claude(shop, "continue", resume=session)[1][0])
     assert len(briefing.encode("utf-16-le")) > 2 * 9000
     assert "Left out:" in briefing
+
+
+def test_a_rule_reaches_the_next_session_by_itself(shop):
+    shop.cli("install")
+    rule = "Never use floats for money in this repo."
+    run_claude(shop, f"Make total() round to cents. {rule}")
+    saving = call("mcp__memory-rlm__memory_remember", text="Prices include VAT", kind="fact")
+    session, sent = run_claude(shop, "Add a discount", [saving], [say("Saved.")])
+    assert f"## Notes\n- convention (user, just now): “{rule}” [n1]" in briefings_in(sent[0])[0]
+    assert [note["session_id"] for note in shop.notes("--kind", "fact")] == [session]

@@ -82,7 +82,7 @@ def test_a_new_session_hears_where_the_last_left_off(worked):
         "left failing: `make lint`",
     ):
         assert wanted in text
-    assert section(text, "Usual commands") == "\n- `make test`"
+    assert section(text, "Usual commands") == "\n- `make test` [n1]"
     assert worked.cli("brief").stdout == text + "\n"
 
 
@@ -163,3 +163,29 @@ def test_ranking_multiplies_weight_recency_and_affinity():
     assert ranking.score(config, edit, 0, ["a.py"]) == 4
     assert ranking.score(config, edit, 86400, []) == pytest.approx(1.05)
     assert ranking.score(config, Event("s", 0, "request", ""), 0, ["a.py"]) == 1.3
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed", "mended"),
+    [
+        ("pytest tests/test_a.py", "pytest -q", True),
+        ("go test -v ./cart", "make lint && go test ./...", True),
+        ("pytest tests/test_a.py", "pytest tests/test_b.py", False),
+        ("python train.py", "python --version", False),
+        ("make test", "make", False),
+    ],
+)
+def test_only_a_pass_that_covers_a_failure_closes_it(box, failed, passed, mended):
+    box.bash(failed, error="Exit code 1")
+    box.bash(passed)
+    assert ("Still failing" not in box.briefing("compact", "s1")) == mended
+
+
+def test_a_refusal_is_kept_and_words_to_the_summariser_are_not_the_task(box):
+    box.prompt("Fix the rounding")
+    box.reply("Shall I also drop the old tables?")
+    box.prompt("no")
+    box.hook("PreCompact", custom_instructions="keep the cart rules")
+    text = box.briefing("compact", "s1")
+    assert "“no”\n- in reply to the assistant's “Shall I" in section(text, "The user's latest")
+    assert "keep the cart rules" in section(text, "The user's earlier")

@@ -12,10 +12,12 @@ from pathlib import Path
 
 from memory_rlm import launch
 from memory_rlm.hooks.handler import handle
+from memory_rlm.knowledge.distill import Distiller
 from memory_rlm.paths import transcript_folder_name
 from memory_rlm.project import Project
-from memory_rlm.store import history, jobs, lock
+from memory_rlm.store import history, jobs
 from memory_rlm.store.access import opened
+from memory_rlm.store.notes import Notebook
 
 DATA = Path(__file__).parent.parent / "data"
 SCRIPTS = Path(sys.executable).parent
@@ -158,6 +160,18 @@ class Sandbox:
     def texts(self, *types):
         return [event.text for event in self.events(*types)]
 
+    def notes(self, *arguments):
+        return self.json("notes", *arguments)["notes"]
+
+    def distilled(self):
+        """Every note, oldest first, after the rules have run."""
+        with self.db() as db, Notebook(db) as book:
+            Distiller(self.project, book).run_rules()
+            return book.all()
+
+    def remember(self, *arguments):
+        return self.json("remember", *arguments)["id"]
+
     def is_sound(self):
         with closing(sqlite3.connect(self.db_path)) as db:
             return db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
@@ -167,16 +181,21 @@ class Sandbox:
         return self.home / ".claude/projects" / name
 
     def wait_for_worker(self):
-        def is_idle():
-            with lock.exclusive(self.project, "worker") as held, self.db() as db:
-                return held and all(job.error for job in jobs.queued(db))
+        """Until only failed jobs are left and every worker of this project has gone."""
 
         def queue_is_done():
             with self.db() as db:
                 return all(job.error for job in jobs.queued(db))
 
         wait_until(queue_is_done)
-        wait_until(is_idle)
+        wait_until(lambda: not self.workers())
+
+    def workers(self):
+        listing = subprocess.run(
+            ["ps", "-Awwo", "args"], capture_output=True, text=True, check=True
+        )
+        lines = listing.stdout.splitlines()
+        return [line for line in lines if "jobs.worker" in line and line.endswith(str(self.root))]
 
     def files_holding(self, text):
         """Our own files in which the text stands, in any case."""

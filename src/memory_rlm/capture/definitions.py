@@ -85,7 +85,7 @@ def changed_by(path: str, original: str, old: str, new: str) -> list[str]:
                 after_change = False
             elif line.strip():
                 names.append(defined_name(line) if _indent(line) <= 4 else "")
-                if not after_change:
+                if not after_change and len(names) < 200:
                     names.append(_enclosing(above + lines[: index + 1]))
                 after_change = True
     return [name for name in dict.fromkeys(names) if name][:_MOST_NAMES]

@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
-from memory_rlm.capture import discover, transcript
+from memory_rlm.capture import discover, exports, transcript
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.project import Project
+from memory_rlm.store import cursors, transfer
 
 TRANSCRIPT = "Claude Code transcript"
+EXPORT = "memory-rlm export"
+DATABASE = "memory-rlm database"
 _BOOKKEEPING_TYPES = ("summary", "file-history-snapshot")
 
 
@@ -17,6 +20,7 @@ _BOOKKEEPING_TYPES = ("summary", "file-history-snapshot")
 class Report:
     formats: dict[str, int] = field(default_factory=dict)
     added: int = 0
+    notes: int = 0
     known: int = 0
     paused: int = 0
     bad_lines: int = 0
@@ -42,16 +46,20 @@ def detect_format(path: str) -> str:
     with open(path, "rb") as file:
         start = file.read(64)
     if start.startswith(b"SQLite format 3"):
-        raise MemoryRlmError(f"{path} is a SQLite database, not a transcript")
+        return DATABASE
     if start.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in start[:4]:
         raise MemoryRlmError(f"{path} is not UTF-8 text; save it as UTF-8")
     for record in transcript.head_records(path):
+        if record.get("format") == transfer.FORMAT:
+            if record.get("version") != transfer.VERSION:
+                raise MemoryRlmError(f"{path} is from a newer release; upgrade memory-rlm")
+            return EXPORT
         kind = record.get("type")
         if kind in _BOOKKEEPING_TYPES or (kind and ("sessionId" in record or "message" in record)):
             return TRANSCRIPT
     if not start.strip():
         return TRANSCRIPT
-    raise MemoryRlmError(f"{path} is not a Claude Code transcript (JSON Lines, one record a line)")
+    raise MemoryRlmError(f"{path} is not a Claude Code transcript or an export (JSON Lines)")
 
 
 def run(
@@ -62,7 +70,12 @@ def run(
     for path in paths:
         try:
             kind = detect_format(path)
-            reading = transcript.read(project, db, path, from_start=True, advance=advance)
+            if kind == TRANSCRIPT:
+                reading = transcript.read(project, db, path, from_start=True, advance=advance)
+            else:
+                reading, notes = exports.read(project, db, path, is_database=kind == DATABASE)
+                report.notes += notes
+                advance(os.path.getsize(path))
         except (MemoryRlmError, OSError) as error:
             report.refused.append(
                 f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)
@@ -75,3 +88,14 @@ def run(
         report.bad_lines += reading.bad_lines
         report.problems += [f"{path}, {problem}" for problem in reading.problems]
     return report
+
+
+def catch_up(project: Project, db: Connection) -> None:
+    """Every transcript of the project that has grown, or that is new if the config allows."""
+    known = set(cursors.paths(db))
+    for path in discover.candidates(project):
+        is_known = os.path.realpath(path) in known
+        if os.path.isfile(path) and (
+            is_known or (project.config.capture_import_history and discover.belongs(project, path))
+        ):
+            transcript.read_new(project, db, path)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from memory_rlm.paths import relative
 
 TYPE_CHECKING = False
@@ -25,14 +27,18 @@ _SECRET_ENDINGS = (
 _TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")
 _DIFF_HEADING = "diff --git "
 _STORED_REACH = 10_000
-_NOT_FILES = ("process.env", "import.meta.env", "os.env")
-_SHELL_PUNCTUATION = str.maketrans(dict.fromkeys("\"'`;|&()<>=,:", " "))
+_OBJECTS_WITH_ENV = ("process", "meta", "os", "self", "this", "c", "ctx", "context", "Bun", "Deno")
+_KEY_NAMES = ("api", "master", "priv", "prod", "secret", "server", "ssl", "tls")
+_WRITERS = ("tee ", "sed -i", "perl -", "dotenv set", ".write", "writeFile")
+_LOADERS = {"source", ".", "--env-file"}
+_PRINTERS = {"config", "echo", "env", "export", "printenv", "printf"}
+_SHELL_PUNCTUATION = str.maketrans(dict.fromkeys("\"'`;|&()<=,:", " "))
 
 
 def is_secret_file(path: str) -> bool:
     path = path.lower().replace("\\", "/").rstrip("*")
     name = path.rpartition("/")[2]
-    if name.endswith(_TEMPLATE_ENDINGS) or name in _NOT_FILES:
+    if name.endswith(_TEMPLATE_ENDINGS):
         return False
     return (
         name in _SECRET_NAMES
@@ -43,61 +49,72 @@ def is_secret_file(path: str) -> bool:
 
 def is_excluded(scene: Scene, path: str) -> bool:
     """As in .gitignore, a glob can match a file or any folder above it, at any depth."""
-    if not scene.config.capture_exclude_paths:
-        return False
-    from fnmatch import fnmatchcase
-    from os.path import expanduser
-
+    if scene.excluded_globs is None:
+        scene.excluded_globs = [_normalised(scene, g) for g in scene.config.capture_exclude_paths]
     path = f"/{path.strip('/')}/"
-    for glob in scene.config.capture_exclude_paths:
-        glob = relative(expanduser(glob), scene.roots).removeprefix("**/").removesuffix("/**")
-        wanted = glob.strip("/")
-        if not any(mark in wanted for mark in "*?["):
-            if f"/{wanted}/" in path:
-                return True
-        elif any(
-            fnmatchcase(path, f"*/{form}/*") for form in {wanted, wanted.replace("/**/", "/")}
-        ):
+    for glob in scene.excluded_globs:
+        if f"/{glob}/" in path:
             return True
+        if "*" in glob or "?" in glob or "[" in glob:
+            from fnmatch import fnmatchcase
+
+            if any(fnmatchcase(path, f"*/{form}/*") for form in {glob, glob.replace("/**/", "/")}):
+                return True
     return False
 
 
-def _is_guarded(scene: Scene, path: str) -> bool:
-    return is_secret_file(path) or is_excluded(scene, path)
+def _normalised(scene: Scene, glob: str) -> str:
+    glob = relative(os.path.expanduser(glob), scene.roots)
+    return glob.removeprefix("**/").removesuffix("/**").strip("/")
+
+
+def _is_guarded(scene: Scene, word: str) -> bool:
+    """Among a command's words, `item.key` and `process.env` are code, not files."""
+    stem, _, ending = word.rpartition(".")
+    is_code = (ending == "env" and stem.rpartition(".")[2] in _OBJECTS_WITH_ENV) or (
+        ending == "key" and "/" not in word and not any(name in stem for name in _KEY_NAMES)
+    )
+    return (is_secret_file(word) and not is_code) or is_excluded(scene, word)
 
 
 def guard_command(scene: Scene, command: str, output: str) -> tuple[str, str]:
-    """Leave out what a command may have read from a guarded file or written to one."""
-    words = (command[:20_000] + " " + command[20_000:][-20_000:]).translate(_SHELL_PUNCTUATION)
-    named = [word for word in dict.fromkeys(words.split()) if _is_guarded(scene, word)]
-    if not named:
+    """Leave out what a command may have read from a guarded file; all of it if it writes to one."""
+    text = command[:20_000] + " " + command[20_000:][-20_000:]
+    words = text.replace(">", " > ").translate(_SHELL_PUNCTUATION).split()
+    guarded = {word for word in set(words) if _is_guarded(scene, word)}
+    if not guarded:
         return command, output
-    bare = command.replace("2>&1", "").replace("2>/dev/null", "")
-    if any(sign in bare for sign in (">", "<<", "tee ", "sed ", "perl ", "dotenv ", "write")):
-        command = f"[a command that may write to a private file] {WITHHELD}"
+    before = {words[i - 1] if i else "" for i, word in enumerate(words) if word in guarded}
+    if ">" in before or any(sign in text for sign in _WRITERS):
+        return "", ""
+    if before <= _LOADERS and _PRINTERS.isdisjoint(words):
+        return command, output
     return command, WITHHELD if output else ""
 
 
 def guard_output(scene: Scene, output: str) -> str:
     """Leave out a guarded file's lines in the output of a wide `grep` or `git diff`."""
-    sections = output.split(_DIFF_HEADING)
-    for index, section in enumerate(sections[1:], 1):
-        heading = section[:1000].partition("\n")[0]
-        if _is_guarded(scene, heading.rpartition(" b/")[2]):
-            sections[index] = f"{heading}\n{WITHHELD}\n"
-    output = _DIFF_HEADING.join(sections)
     if len(output) <= 2 * _STORED_REACH:
-        return _without_guarded_matches(scene, output)
-    head, tail = output[:_STORED_REACH], output[-_STORED_REACH:]
-    middle = output[_STORED_REACH:-_STORED_REACH]
-    return _without_guarded_matches(scene, head) + middle + _without_guarded_matches(scene, tail)
+        return _guard_lines(scene, output, "")
+    # Only the ends are stored. Padding keeps the unchecked middle from moving into them.
+    start = output.rfind(_DIFF_HEADING, 0, -_STORED_REACH + len(_DIFF_HEADING))
+    heading = output[start : start + 1000].partition("\n")[0] if start >= 0 else ""
+    head = _guard_lines(scene, output[:_STORED_REACH], "").ljust(_STORED_REACH)
+    tail = _guard_lines(scene, output[-_STORED_REACH:], heading).rjust(_STORED_REACH)
+    return "".join([head, output[_STORED_REACH:-_STORED_REACH], tail])
 
 
-def _without_guarded_matches(scene: Scene, output: str) -> str:
-    lines = output.split("\n")
-    for index, line in enumerate(lines):
-        source, colon, _ = line[:300].partition(":")
-        if colon and " " not in source and _is_guarded(scene, source):
-            # As long as the line, so that nothing unchecked moves into the part that is stored.
-            lines[index] = f"{source}: {WITHHELD}".ljust(len(line))
-    return "\n".join(lines)
+def _guard_lines(scene: Scene, output: str, diff_heading: str) -> str:
+    kept: list[str] = []
+    in_guarded_diff = _is_guarded(scene, diff_heading.rpartition(" b/")[2])
+    for line in output.split("\n"):
+        if line.startswith(_DIFF_HEADING):
+            in_guarded_diff = _is_guarded(scene, line.rpartition(" b/")[2])
+        # grep puts `path:` before a match and `path-` before its context.
+        start = line[:200].partition(" ")[0]
+        sources = [start[:i] for i, character in enumerate(start) if character in ":-"][:8]
+        if not in_guarded_diff and not any(_is_guarded(scene, source) for source in sources):
+            kept.append(line)
+        elif kept[-1:] != [WITHHELD]:
+            kept.append(WITHHELD)
+    return "\n".join(kept)

@@ -8,7 +8,7 @@ from memory_rlm.capture import speech, tools
 from memory_rlm.capture.fields import content_text, label_field, object_field, objects, text_field
 from memory_rlm.capture.scene import Scene
 from memory_rlm.errors import BadInput
-from memory_rlm.event import BY_TRANSCRIPT, Event
+from memory_rlm.event import BY_TRANSCRIPT, UNNAMED_AGENT, Event
 from memory_rlm.paths import roots_for
 from memory_rlm.text import tag_content
 
@@ -74,7 +74,7 @@ class RecordReader:
         if cwd not in self.roots_by_cwd:
             self.roots_by_cwd[cwd] = roots_for(self.project, self.launch_folder, cwd)
         agent = (
-            (label_field(record, "agentId") or "subagent") if record.get("isSidechain") else None
+            (label_field(record, "agentId") or UNNAMED_AGENT) if record.get("isSidechain") else None
         )
         return Scene(
             self.project,

@@ -14,7 +14,17 @@ if TYPE_CHECKING:
 
 
 class Scene:
-    __slots__ = ("agent", "branch", "config", "roots", "seen", "session_id", "time", "turn")
+    __slots__ = (
+        "agent",
+        "branch",
+        "config",
+        "excluded_globs",
+        "roots",
+        "seen",
+        "session_id",
+        "time",
+        "turn",
+    )
 
     def __init__(
         self,
@@ -28,6 +38,7 @@ class Scene:
         turn: str | None,
     ) -> None:
         self.config = project.config
+        self.excluded_globs: list[str] | None = None
         self.roots = roots
         self.session_id = session_id
         self.time = time

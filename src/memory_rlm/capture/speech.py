@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memory_rlm.event import EXPLANATION, REQUEST, Event
+from memory_rlm.event import EXPLANATION, REQUEST, UNNAMED_AGENT, Event
 from memory_rlm.text import replace_spans, tag_content
 
 TYPE_CHECKING = False
@@ -45,14 +45,22 @@ def typed_words(text: str) -> str:
             for opening in (f"<{tag}>", f"<{tag} "):
                 text = replace_spans(text, opening, f"</{tag}>")
     text = text.strip()
-    if text.startswith(("<command-name>", "<command-args>")):
+    run_by_client = text.startswith(("<command-name>", "<command-args>"))
+    if run_by_client:
         name = tag_content(text, "command-name").removeprefix("/")
         text = f"/{name} {tag_content(text, 'command-args')}".strip()
     if text.startswith("<"):
         tag = text[1:60].partition(">")[0].partition(" ")[0]
-        if tag in _MACHINE_TAGS or tag.endswith(_MACHINE_TAG_ENDINGS):
+        if tag in _MACHINE_TAGS or (
+            tag.endswith(_MACHINE_TAG_ENDINGS) and text.endswith(f"</{tag}>")
+        ):
             return ""
-    if text == "/compact" or (text[:1] == "/" and text[1:].partition(" ")[0] in _CLIENT_COMMANDS):
+    name, _, arguments = text[1:].partition(" ")
+    # "/login should redirect" is about a route.
+    steers = (
+        text[:1] == "/" and name in _CLIENT_COMMANDS and (run_by_client or " " not in arguments)
+    )
+    if steers or text == "/compact":
         return ""
     return "" if text.startswith(_MACHINE_OPENINGS) else text
 
@@ -94,5 +102,5 @@ def reply(scene: Scene, text: str, source_id: str | None = None) -> list[Event]:
 def report(scene: Scene, agent: str | None, text: str, source_id: str | None = None) -> list[Event]:
     events = reply(scene, text, source_id)
     for event in events:
-        event.agent = agent or "subagent"
+        event.agent = agent or UNNAMED_AGENT
     return events

@@ -5,6 +5,7 @@ from __future__ import annotations
 from memory_rlm import event as kinds
 from memory_rlm.capture import privacy
 from memory_rlm.capture.fields import content_text, label_field, objects, text_field
+from memory_rlm.redact import is_hidden_in
 from memory_rlm.text import without_colours
 
 TYPE_CHECKING = False
@@ -74,22 +75,25 @@ def _command(scene: Scene, call: Call) -> list[Event]:
     from memory_rlm import shell
 
     command = text_field(call.input, "command", required=True).strip()
-    if not command or ("memory-rlm" in command and "memory-rlm" in shell.programs(command[:9000])):
+    ours = "memory-rlm" in command and "memory-rlm" in shell.programs(command[:9000])
+    if not command or (ours and not shell.does_project_work(command.replace("memory-rlm", "true"))):
         return []
-    streams = [text_field(call.result, name).strip() for name in ("stdout", "stderr")]
-    output = "\n".join(filter(None, streams)) if "stdout" in call.result else call.text.strip()
-    if call.result.get("isImage"):
+    streams = [text_field(call.result, name) for name in ("stdout", "stderr")]
+    output = "\n".join(filter(None, streams)) if "stdout" in call.result else call.text
+    ends = without_colours(f"{output[:OUTPUT_LIMIT]}\n{output[OUTPUT_LIMIT:][-OUTPUT_LIMIT:]}")
+    failed = call.failed or shell.failed_unseen(command[:_COMMAND_LIMIT], ends)
+    kind = kinds.ERROR if failed else kinds.BASH_CMD
+    if ours or call.result.get("isImage"):
         output = ""
     command, output = privacy.guard_command(scene, command, output)
-    output = privacy.guard_output(scene, without_colours(output))
+    if not command:
+        return [scene.event(kind, f"A command on a private file {privacy.WITHHELD}", call.id)]
     command = scene.clean(command, _COMMAND_LIMIT)
-    output = scene.clean(output, OUTPUT_LIMIT)
+    output = scene.clean(privacy.guard_output(scene, without_colours(output)), OUTPUT_LIMIT).strip()
     detail: dict[str, Any] = {"command_length": len(command)}
     if call.result.get("interrupted") or call.result.get("backgroundTaskId"):
         detail["unfinished"] = True
-    failed = call.failed or shell.failed_unseen(command, output)
-    text = f"$ {command}\n{output}" if output else f"$ {command}"
-    return [scene.event(kinds.ERROR if failed else kinds.BASH_CMD, text, call.id, detail=detail)]
+    return [scene.event(kind, f"$ {command}\n{output}".rstrip(), call.id, detail=detail)]
 
 
 def _read(scene: Scene, call: Call) -> list[Event]:
@@ -121,9 +125,10 @@ def _edit(scene: Scene, call: Call) -> list[Event]:
     if privacy.is_excluded(scene, path):
         return []
     text = f"{'Wrote' if call.name == 'Write' else 'Edited'} {path}"
-    if privacy.is_secret_file(path):
-        return [scene.event(kinds.CODE_EDIT, f"{text} {privacy.WITHHELD}", call.id, [path])]
     changes = _changes(call)
+    hidden = call.name != "Write" and any(is_hidden_in(_original(call), old) for old, _ in changes)
+    if hidden or privacy.is_secret_file(path):
+        return [scene.event(kinds.CODE_EDIT, f"{text} {privacy.WITHHELD}", call.id, [path])]
     limit = max(_EDIT_LIMIT // len(changes), 1000)
     body = ""
     names = []

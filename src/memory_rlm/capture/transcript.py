@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 import zlib
 
 from memory_rlm import switch
@@ -10,7 +11,7 @@ from memory_rlm.capture.fields import MAX_OBJECT_BYTES, parse_object
 from memory_rlm.capture.records import RecordReader
 from memory_rlm.errors import BadInput
 from memory_rlm.paths import launch_folder_of
-from memory_rlm.store import cursors, events
+from memory_rlm.store import cursors, events, tombstones
 from memory_rlm.store.database import Transaction
 from memory_rlm.text import well_formed
 
@@ -84,12 +85,8 @@ def _checksum_before(file: BinaryIO, offset: int) -> int:
     return checksum
 
 
-def unread_bytes(db: Connection, path: str) -> int:
-    size, known = (
-        os.path.getsize(path),
-        int(cursors.load(db, os.path.realpath(path)).get("size", 0)),
-    )
-    return size - known if size >= known else size
+def _has_changed(db: Connection, path: str) -> bool:
+    return os.path.getsize(path) != int(cursors.load(db, os.path.realpath(path)).get("size", 0))
 
 
 def read(
@@ -98,8 +95,9 @@ def read(
     path: str,
     from_start: bool = False,
     advance: Callable[[int], None] | None = None,
+    deadline: float = float("inf"),
 ) -> Reading:
-    """`advance` is told of each line's size."""
+    """`advance` is told of each line's size. At `deadline`, by the monotonic clock, it stops."""
     path = os.path.realpath(path)
     reading = Reading()
     pauses = switch.pauses()
@@ -121,6 +119,8 @@ def read(
             reading.paused += len(batch) - len(allowed)
             cursor.update(checksum=_checksum_before(file, cursor["offset"]), size=file.tell())
             with Transaction(db):
+                forgotten = tombstones.load(project, db) if allowed else {}
+                allowed = [e for e in allowed if not tombstones.covers_event(forgotten, e)]
                 reading.added += events.add(db, allowed)
                 cursors.save(db, path, cursor)
             batch.clear()
@@ -139,5 +139,17 @@ def read(
                 advance(len(line))
             if len(batch) >= _BATCH:
                 flush()
+            if time.monotonic() > deadline:
+                break
         flush()
     return reading
+
+
+def read_new(project: Project, db: Connection, path: str, deadline: float = float("inf")) -> None:
+    """The unread part of a transcript, with problems going to the log."""
+    try:
+        if _has_changed(db, path):
+            for problem in read(project, db, path, deadline=deadline).problems:
+                project.log("warning", f"skipped in {path}, {problem}")
+    except OSError as error:
+        project.log("warning", f"cannot read {path}: {error.strerror}")

@@ -8,9 +8,13 @@ from contextlib import contextmanager
 
 import click
 
+from memory_rlm.knowledge.editing import Editor
 from memory_rlm.project import Project, find_project
+from memory_rlm.store import sessions
 from memory_rlm.store.access import opened
+from memory_rlm.store.notes import Notebook
 
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what would change.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -31,3 +35,18 @@ def print_json(value: object) -> None:
 
 def warn(message: str) -> None:
     click.echo(f"memory-rlm: {message}", err=True)
+
+
+def current_session(db: sqlite3.Connection) -> str | None:
+    return sessions.current(db, os.environ.get("CLAUDE_CODE_SESSION_ID"))
+
+
+@contextmanager
+def editing(create: bool = True, dry_run: bool = False) -> Iterator[Editor]:
+    with memory(create and not dry_run) as (project, db), Notebook(db) as book:
+        yield Editor(project, book, current_session(db), dry_run)
+
+
+def located(path: str) -> str:
+    """A path as typed in a subfolder, or else as it is stored."""
+    return os.path.abspath(path) if os.path.exists(path) else path

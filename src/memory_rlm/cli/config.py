@@ -1,6 +1,7 @@
 """`config` and its subcommands."""
 
 import json
+import os
 from typing import Any
 
 import click
@@ -17,6 +18,10 @@ _project_option = click.option(
 )
 
 
+def _shown(key: str, value: Any) -> Any:
+    return "[set]" if key == "llm.api_key" and value else value
+
+
 def _in_force(project: Project) -> dict[str, tuple[Any, str]]:
     merged = layers.merge(project.root, project.state_folder)
     if merged.errors:
@@ -24,7 +29,10 @@ def _in_force(project: Project) -> dict[str, tuple[Any, str]]:
     for warning in merged.warnings:
         warn(warning)
     return {
-        key: (merged.values.get(key, settings.default(key)), merged.origins.get(key, "default"))
+        key: (
+            _shown(key, merged.values.get(key, settings.default(key))),
+            merged.origins.get(key, "default"),
+        )
         for key in settings.SETTINGS
     }
 
@@ -32,9 +40,15 @@ def _in_force(project: Project) -> dict[str, tuple[Any, str]]:
 def _write(key: str, value: Any, for_project: bool) -> str:
     from memory_rlm.config import edit
 
+    if for_project and key == "llm.api_key" and value:
+        raise ConfigError("a key could be committed from a project's file; leave out --project")
     project = current_project()
     path = files.project_file(project.root) if for_project else folders.user_config_file()
-    edit.write_value(path, key, value)
+    previous = edit.write_value(path, key, value)
+    if isinstance(previous, list) and value and (lost := [v for v in previous if v not in value]):
+        warn(f"this replaces the whole list, which no longer has {json.dumps(lost)}")
+    if key == "llm.api_key" and value:
+        os.chmod(path, 0o600)
     if for_project and settings.lookup(key).guarded:
         layers.approve(project.state_folder, {key: value})
     if (
@@ -107,7 +121,7 @@ def approve() -> None:
         return
     layers.approve(project.state_folder, pending)
     for key, value in pending.items():
-        click.echo(f"Approved {key} = {json.dumps(value)}")
+        click.echo(f"Approved {key} = {json.dumps(_shown(key, value))}")
 
 
 COMMANDS = (config,)

@@ -18,7 +18,7 @@ from memory_rlm.text import counted
 @click.argument("paths", nargs=-1)
 @json_option
 def import_files(paths: tuple[str, ...], as_json: bool) -> int:
-    """Read this project's transcripts, or the given files and folders."""
+    """Read this project's transcripts, or the given transcripts, folders, exports or archives."""
     project = current_project()
     if project.excludes(project.work_folder):
         raise MemoryRlmError("this project is in capture.exclude_projects, so nothing is imported")
@@ -49,8 +49,10 @@ def import_files(paths: tuple[str, ...], as_json: bool) -> int:
 def _summary(report: importer.Report) -> str:
     read = " and ".join(counted(count, kind) for kind, count in report.formats.items())
     parts = [counted(report.added, "new event")]
+    if report.notes:
+        parts.append(counted(report.notes, "new note"))
     if report.known:
-        parts.append(f"{report.known:,} already known")
+        parts.append(f"{report.known:,} already known or forgotten")
     if report.paused:
         parts.append(f"{report.paused:,} left out because capture was disabled then")
     if report.bad_lines:

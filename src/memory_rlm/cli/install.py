@@ -5,13 +5,12 @@ import os
 import click
 
 from memory_rlm import switch
-from memory_rlm.cli.common import current_project, warn
+from memory_rlm.cli.common import current_project, dry_run_option, warn
 from memory_rlm.install import claude_code
 
 _project_option = click.option(
     "--project", "for_project", is_flag=True, help="For this project only, not for the user."
 )
-_dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change.")
 
 
 def _apply(for_project: bool, dry_run: bool, wired: bool) -> bool:
@@ -33,7 +32,7 @@ def _apply(for_project: bool, dry_run: bool, wired: bool) -> bool:
 
 @click.command()
 @_project_option
-@_dry_run_option
+@dry_run_option
 def install(for_project: bool, dry_run: bool) -> None:
     """Add the hooks and the MCP server to Claude Code."""
     if not _apply(for_project, dry_run, wired=True):
@@ -50,7 +49,7 @@ def install(for_project: bool, dry_run: bool) -> None:
 
 @click.command()
 @_project_option
-@_dry_run_option
+@dry_run_option
 def uninstall(for_project: bool, dry_run: bool) -> None:
     """Remove the hooks and the MCP server. Memories are kept."""
     if not _apply(for_project, dry_run, wired=False):

@@ -6,7 +6,7 @@ import sys
 import click
 
 from memory_rlm import __version__, hooks, log
-from memory_rlm.cli import config, importing, install, recall, status
+from memory_rlm.cli import config, distill, importing, install, notes, recall, status, tasks, upkeep
 from memory_rlm.cli.common import warn
 from memory_rlm.errors import MemoryRlmError
 
@@ -31,7 +31,7 @@ def serve() -> None:
     run_server()
 
 
-for module in (config, importing, install, recall, status):
+for module in (config, distill, importing, install, notes, recall, status, tasks, upkeep):
     for command in module.COMMANDS:
         cli.add_command(command)
 for name, assumed in hooks.COMMANDS.items():

@@ -1,20 +1,14 @@
 """Commands that look things up."""
 
-import os
 from dataclasses import asdict
 
 import click
 
-from memory_rlm.cli.common import json_option, memory, print_json, warn
+from memory_rlm.cli.common import json_option, located, memory, print_json, warn
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.recall import briefing, views
 from memory_rlm.recall import search as searching
 from memory_rlm.store import sessions
-
-
-def _located(path: str) -> str:
-    """A path as typed in a subfolder, or else as it is stored."""
-    return os.path.abspath(path) if os.path.exists(path) else path
 
 
 @click.command()
@@ -39,7 +33,7 @@ def search(
     as_json: bool,
 ) -> None:
     """Search the memory with a question or keywords."""
-    file = file and _located(file)
+    file = file and located(file)
     wanted = searching.Query(" ".join(query), limit, mode, types, session, file, since, until)
     with memory() as (project, db):
         found = searching.search(project, db, wanted)
@@ -64,7 +58,7 @@ def show(item_id: str, context: int) -> None:
 def history(path: str, limit: int) -> None:
     """Print what happened to a file or folder, and why."""
     with memory() as (project, db):
-        click.echo(views.file_history(project, db, _located(path), limit))
+        click.echo(views.file_history(project, db, located(path), limit))
 
 
 @click.command()

@@ -5,7 +5,8 @@ import click
 from memory_rlm import switch
 from memory_rlm.cli.common import json_option, memory, print_json
 from memory_rlm.recall import status as health
-from memory_rlm.store import fulltext
+from memory_rlm.store import fulltext, notes
+from memory_rlm.text import counted
 
 _CAPTURE_STATES = {
     "on": "on",
@@ -24,12 +25,24 @@ def status(as_json: bool) -> None:
         print_json(report)
         return
     by_type = ", ".join(f"{count:,} {name}" for name, count in report["events_by_type"].items())
+    llm = report["llm"]
+    model = f"{llm['provider']} {llm['model']}" if llm["provider"] else "none"
     rows = [
         ("Project", report["project"]),
         ("Database", f"{report['database']} ({report['bytes'] / 1e6:.1f} MB)"),
         ("Capture", _CAPTURE_STATES[report["capture"]]),
         ("Sessions", f"{report['sessions']:,}"),
         ("Events", f"{report['events']:,}" + (f" ({by_type})" if by_type else "")),
+        (
+            "Notes",
+            f"{report['notes']:,} active; "
+            f"{counted(report['undistilled_sessions'], 'session')} to distil",
+        ),
+        (
+            "LLM",
+            f"{model}; {counted(llm['requests'], 'request')}, {llm['input_tokens']:,} "
+            f"tokens in, {llm['output_tokens']:,} out",
+        ),
         ("Last event", report["last_event"] or "none; `memory-rlm import` reads past sessions"),
         ("Waiting", f"{report['jobs']} jobs, {report['spooled']} spool files"),
         ("Log", report["log"]),
@@ -46,6 +59,7 @@ def index(rebuild: bool) -> None:
     with memory() as (_, db):
         if rebuild:
             fulltext.clear(db)
+            notes.reindex(db)
         fulltext.update(db)
     click.echo("The indexes are up to date.")
 

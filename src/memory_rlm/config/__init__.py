@@ -23,6 +23,12 @@ class Config:
     capture_import_history = True
     briefing_start_chars = 6000
     briefing_compact_chars = 10_000
+    llm_provider = ""
+    llm_model = ""
+    llm_api_key = ""
+    llm_base_url = ""
+    llm_max_input_tokens = 8000
+    llm_timeout_seconds = 40.0
     ranking_half_life_hours = 24.0
     ranking_file_boost = 1.0
     weights_decision = 1.5

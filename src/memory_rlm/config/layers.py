@@ -3,7 +3,10 @@
 import codecs
 import hashlib
 import json
+import os
+import re
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,15 +47,26 @@ def read_text(path: str) -> str:
         raise ConfigError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
 
 
+def _salvaged_exclusions(text: str) -> dict[str, Any]:
+    """A slip elsewhere in the file must not let excluded work be recorded."""
+    found: dict[str, Any] = {}
+    for line in re.findall(r"(?m)^\s*exclude_\w+\s*=\s*\[[^\]]*\]", text):
+        with suppress(tomllib.TOMLDecodeError):
+            found |= tomllib.loads(line)
+    return found
+
+
 def _valid_entries(path: str, merged: Merged) -> dict[str, Any]:
     try:
-        document = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        merged.errors.append(f"{path} is not valid TOML: {error}")
-        return {}
+        text = read_text(path)
     except ConfigError as error:
         merged.errors.append(str(error))
         return {}
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        merged.errors.append(f"{path} is not valid TOML: {error}")
+        document = {"capture": _salvaged_exclusions(text)}
     entries = {}
     for table, content in document.items():
         pairs = content.items() if isinstance(content, dict) else [("", content)]
@@ -86,6 +100,13 @@ def approve(state_folder: str, entries: dict[str, Any]) -> None:
 
 def merge(root: str, state_folder: str) -> Merged:
     merged = Merged()
+    for name in ("provider", "model", "api_key", "base_url"):
+        variable = f"CONTEXTMEM_LLM_{name.upper()}"
+        if value := os.environ.get(variable):
+            try:
+                merged.put(f"llm.{name}", settings.check(f"llm.{name}", value), "environment")
+            except ConfigError as error:
+                merged.warnings.append(f"{variable}: {error}")
     for key, value in _valid_entries(folders.user_config_file(), merged).items():
         merged.put(key, value, "user")
     approvals = _approvals(state_folder)
@@ -107,4 +128,4 @@ def cacheable(merged: Merged, last_values: dict[str, Any]) -> dict[str, Any]:
     held = Merged(values=dict(last_values) if merged.errors else {})
     for key, value in merged.values.items():
         held.put(key, value, "")
-    return held.values
+    return {key: value for key, value in held.values.items() if not key.startswith("llm.")}

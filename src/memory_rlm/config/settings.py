@@ -35,6 +35,18 @@ SETTINGS = {
     "briefing.compact_chars": Setting(
         "Size of the briefing after compaction; 0 for none.", most=10_000
     ),
+    "llm.provider": Setting(
+        "Also distil with this LLM. Empty for none.",
+        choices=("", "anthropic", "openai", "ollama"),
+        guarded=True,
+    ),
+    "llm.model": Setting("Empty for the provider's default.", guarded=True),
+    "llm.api_key": Setting("`config set` writes it to the user's file only.", guarded=True),
+    "llm.base_url": Setting("Another address that speaks the provider's API.", guarded=True),
+    "llm.max_input_tokens": Setting("Input per session.", least=1500, guarded=True),
+    "llm.timeout_seconds": Setting(
+        "Per attempt; there are two.", least=0.1, most=600, guarded=True
+    ),
     "ranking.half_life_hours": Setting("Age at which recency has halved.", least=0.01),
     "ranking.file_boost": Setting("Extra weight of an event about the files in use."),
     "weights.decision": Setting("Ranking weight of notes."),
@@ -65,6 +77,9 @@ def check(key: str, value: Any) -> Any:
     elif isinstance(example, str):
         valid = isinstance(value, str) and "\0" not in value
         wanted = "text"
+        if key == "llm.base_url":
+            valid = valid and bool(re.fullmatch(r"(https?://\S+)?", value))
+            wanted = "an address that starts with http:// or https://"
         if setting.choices:
             value = value.lower() if valid else value
             valid = value in setting.choices

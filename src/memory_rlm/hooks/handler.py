@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 
-from memory_rlm import notices, switch
+from memory_rlm import folders, notices, switch
 from memory_rlm.capture import payloads
 from memory_rlm.capture.fields import label_field, text_field
 from memory_rlm.checkout import find_checkout
@@ -50,7 +50,12 @@ def handle(payload: dict[str, Any], project_folder: str | None = None) -> dict[s
     troubles = [("config", text) for text in project.config.errors + project.config.warnings]
     if database.was_lost(project):
         notices.settle(project, "loss")
-        troubles.append(("loss", f"{project.store_path} has been removed; a new memory was begun."))
+        troubles.append(
+            (
+                "loss",
+                f"{project.store_path} has been removed; a new memory was begun.{_offer(project)}",
+            )
+        )
     try:
         db = database.connect(project, _LOCK_WAIT_SECONDS)
         try:
@@ -109,8 +114,17 @@ def _recover(
             from memory_rlm.store import damage
 
             aside = damage.set_aside(project)
-            return f"{error}. It is kept as {aside}, and a new memory was begun." if aside else ""
+            return (
+                f"{error}. It is kept as {aside}, and a new memory was begun.{_offer(project)}"
+                if aside
+                else ""
+            )
     except (OSError, sqlite3.Error) as second_error:
         project.log("error", f"cannot recover: {second_error}")
         return f"{error}. Events will be read from the transcript once that is mended."
     return f"{error}. Events wait in {spool.folder(project)} until then."
+
+
+def _offer(project: Project) -> str:
+    has_backups = folders.names_in(database.backup_folder(project))
+    return " `memory-rlm restore` brings back the latest backup." if has_backups else ""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import time
 
 from memory_rlm import jobs, notices
 from memory_rlm.capture import discover, transcript
 from memory_rlm.capture.fields import text_field
 from memory_rlm.event import CHECKPOINT
-from memory_rlm.store import database, events, fulltext, sessions
+from memory_rlm.store import database, distillation, events, fulltext, history, sessions
 from memory_rlm.store import jobs as queue
 
 TYPE_CHECKING = False
@@ -19,32 +20,31 @@ if TYPE_CHECKING:
     from memory_rlm.capture.scene import Scene
     from memory_rlm.project import Project
 
-# More unread transcript than this is left to the worker. Compaction is slow anyway.
-_TURN_BYTES = 2_000_000
-_COMPACTION_BYTES = 15_000_000
+# What is unread after this long is left to the worker. Compaction is slow anyway.
+_TURN_SECONDS = 0.2
+_COMPACTION_SECONDS = 1.0
+_MOST_EVENTS_DISTILLED = 2000
+_UPKEEP = (jobs.DISTIL, jobs.BACK_UP, jobs.ASK_LLM)
 
 
-def _hand_over(project: Project, db: sqlite3.Connection, kind: str, argument: str = "") -> None:
-    queue.enqueue(db, kind, argument)
+def _hand_over(project: Project, db: sqlite3.Connection, *kinds: str) -> None:
+    with database.Transaction(db):
+        for kind in kinds:
+            queue.enqueue(db, kind)
     jobs.start_worker(project)
 
 
 def _catch_up(
-    project: Project, db: sqlite3.Connection, payload: dict[str, Any], budget: int
+    project: Project, db: sqlite3.Connection, payload: dict[str, Any], seconds: float
 ) -> None:
+    deadline = time.monotonic() + seconds
     session_path = text_field(payload, "transcript_path")
     for path in discover.of_session(session_path):
-        try:
-            unread = transcript.unread_bytes(db, path)
-            budget -= unread
-            if budget < 0:
-                _hand_over(project, db, jobs.READ_TRANSCRIPT, session_path)
-                return
-            if unread:
-                for problem in transcript.read(project, db, path).problems:
-                    project.log("info", f"skipped in {path}, {problem}")
-        except OSError as error:
-            project.log("warning", f"cannot read {path}: {error}")
+        transcript.read_new(project, db, path, deadline)
+        if time.monotonic() > deadline:
+            queue.enqueue(db, jobs.READ_TRANSCRIPT, session_path)
+            _hand_over(project, db)
+            return
 
 
 def briefing(
@@ -58,20 +58,33 @@ def briefing(
 def _start(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]) -> str:
     source = text_field(payload, "source")
     if source in ("compact", "resume"):
-        _catch_up(project, db, payload, _COMPACTION_BYTES if source == "compact" else _TURN_BYTES)
+        _catch_up(
+            project, db, payload, _COMPACTION_SECONDS if source == "compact" else _TURN_SECONDS
+        )
+    if source != "compact":
+        _distil_latest(project, db)
     context = briefing(project, db, scene, payload)
     sessions.mark_started(db, scene.session_id, scene.time)
     notices.settle(project, "store")
     if source != "compact":
         database.keep_track(project)
-        if project.config.capture_import_history:
-            queue.enqueue(db, jobs.IMPORT_HISTORY)
-        jobs.start_worker(project)
+        _hand_over(project, db, jobs.IMPORT_HISTORY, *_UPKEEP)
     return context
 
 
+def _distil_latest(project: Project, db: sqlite3.Connection) -> None:
+    """After `/clear` or a crash, the worker has not yet made the notes for this briefing."""
+    for session_id in distillation.pending(db, distillation.RULES, limit=2):
+        if history.count_in_session(db, session_id) <= _MOST_EVENTS_DISTILLED:
+            from memory_rlm.knowledge.distill import Distiller
+            from memory_rlm.store.notes import Notebook
+
+            with Notebook(db) as book:
+                Distiller(project, book).by_rules(session_id)
+
+
 def _stop(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]) -> str:
-    _catch_up(project, db, payload, _TURN_BYTES)
+    _catch_up(project, db, payload, _TURN_SECONDS)
     if fulltext.update_one_batch(db):
         _hand_over(project, db, jobs.UPDATE_INDEX)
     return ""
@@ -82,7 +95,7 @@ def _before_compaction(
 ) -> str:
     from memory_rlm.recall import after_compaction
 
-    _catch_up(project, db, payload, _COMPACTION_BYTES)
+    _catch_up(project, db, payload, _COMPACTION_SECONDS)
     text, files, quoted = after_compaction.checkpoint(db, scene.session_id)
     events.add(db, [scene.event(CHECKPOINT, text, None, files, {"quotes": quoted})])
     return ""
@@ -91,7 +104,8 @@ def _before_compaction(
 def _end(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]) -> str:
     sessions.mark_ended(db, scene.session_id, scene.time)
     if os.path.isfile(path := text_field(payload, "transcript_path")):
-        _hand_over(project, db, jobs.READ_TRANSCRIPT, path)
+        queue.enqueue(db, jobs.READ_TRANSCRIPT, path)
+    _hand_over(project, db, *_UPKEEP)
     return ""
 
 

@@ -9,6 +9,9 @@ from memory_rlm.project import Project
 IMPORT_HISTORY = "import"
 READ_TRANSCRIPT = "catch-up"
 UPDATE_INDEX = "index"
+DISTIL = "distill"
+ASK_LLM = "llm"
+BACK_UP = "backup"
 
 
 def start_worker(project: Project) -> None:

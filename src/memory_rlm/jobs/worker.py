@@ -6,45 +6,56 @@ import sys
 from collections.abc import Callable
 
 from memory_rlm import jobs, log, switch
-from memory_rlm.capture import discover, transcript
+from memory_rlm.capture import discover, importer, transcript
 from memory_rlm.errors import MemoryRlmError
+from memory_rlm.knowledge import upkeep
+from memory_rlm.knowledge.distill import Distiller
 from memory_rlm.project import Project
 from memory_rlm.redact import scrub
-from memory_rlm.store import database, fulltext, lock, spool
+from memory_rlm.store import backups, database, fulltext, lock, spool
 from memory_rlm.store import jobs as queue
-
-
-def _read(project: Project, db: sqlite3.Connection, path: str) -> None:
-    for problem in transcript.read(project, db, path).problems:
-        project.log("warning", f"skipped in {path}, {problem}")
-
-
-def _import_history(project: Project, db: sqlite3.Connection, _: str) -> None:
-    for path in discover.candidates(project):
-        try:
-            if transcript.unread_bytes(db, path) and discover.belongs(project, path):
-                _read(project, db, path)
-        except OSError as error:
-            project.log("warning", f"cannot read {path}: {error.strerror}")
+from memory_rlm.store.notes import Notebook
 
 
 def _catch_up(project: Project, db: sqlite3.Connection, session_path: str) -> None:
     for path in discover.of_session(session_path):
-        _read(project, db, path)
+        transcript.read_new(project, db, path)
 
 
+def _distil(project: Project, db: sqlite3.Connection, _: str) -> None:
+    with Notebook(db) as book:
+        Distiller(project, book).run_rules()
+        upkeep.merge_exact_repeats(book)
+
+
+def _ask_llm(project: Project, db: sqlite3.Connection, _: str) -> None:
+    with Notebook(db) as book:
+        Distiller(project, book).run_llm()
+
+
+def _back_up(project: Project, db: sqlite3.Connection, _: str) -> None:
+    with lock.exclusive(project, "backups", timeout=600), Notebook(db) as book:
+        for owner, each in zip((project, None), book.databases(), strict=False):
+            backups.take_daily(database.backup_folder(owner), each)
+
+
+# In the order in which they run: what is read is distilled, and the LLM may keep us waiting.
 _HANDLERS: dict[str, Callable[[Project, sqlite3.Connection, str], None]] = {
-    jobs.IMPORT_HISTORY: _import_history,
     jobs.READ_TRANSCRIPT: _catch_up,
+    jobs.IMPORT_HISTORY: lambda project, db, argument: importer.catch_up(project, db),
     jobs.UPDATE_INDEX: lambda project, db, argument: fulltext.update(db),
+    jobs.DISTIL: _distil,
+    jobs.BACK_UP: _back_up,
+    jobs.ASK_LLM: _ask_llm,
 }
 
 
 def _due(db: sqlite3.Connection, failed: set[tuple[str, str]]) -> list[queue.Job]:
     return [
         job
+        for kind in _HANDLERS
         for job in queue.queued(db)
-        if job.kind in _HANDLERS
+        if job.kind == kind
         and job.attempts < queue.MAX_ATTEMPTS
         and (job.kind, job.argument) not in failed
     ]
@@ -75,6 +86,7 @@ def run(project: Project, db: sqlite3.Connection) -> None:
         with lock.exclusive(project, "worker") as held:
             if not held:
                 return
+            backups.follow_move(project, db)
             spool.drain(project, db)
             while due := _due(db, failed):
                 if not _attempt(project, db, due[0]):

@@ -5,11 +5,16 @@ from sqlite3 import Connection
 
 from memory_rlm.project import Project
 from memory_rlm.recall import after_compaction, at_start
+from memory_rlm.recall.known import Known
 from memory_rlm.store import sessions
+from memory_rlm.store.notes import Notebook
 
 
 def for_session(project: Project, db: Connection, session_id: str, source: str) -> str:
+    now = time.time()
+    with Notebook(db) as book:
+        known = Known(project, book.all(), session_id, now)
     if source == "compact":
-        return after_compaction.build(project, db, session_id)
+        return after_compaction.build(project, db, known)
     since = sessions.informed_until(db, session_id) if source == "resume" else None
-    return at_start.build(project, db, session_id, time.time(), since or 0)
+    return at_start.build(project, db, known, now, since or 0)

@@ -4,6 +4,7 @@ import re
 import time
 
 from memory_rlm.event import BASH_CMD, CODE_EDIT, ERROR, EXPLANATION, FILE_READ, REQUEST, Event
+from memory_rlm.shell import error_gist
 from memory_rlm.text import counted
 
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -29,9 +30,16 @@ def one_line(text: str) -> str:
     return inert(" ".join(text.split()))
 
 
+def _within_quotes(line: str) -> str:
+    """Text must not close our quotation marks and open its own."""
+    if "”" in re.sub("“[^“”]*”", "", line):
+        return line.replace("“", '"').replace("”", '"')
+    return line
+
+
 def clipped(text: str, limit: int) -> tuple[str, bool]:
     """One line of at least `limit` characters where the text has them, ending with a whole word."""
-    line = one_line(text[: limit * 8 + 400])
+    line = _within_quotes(one_line(text[: limit * 8 + 400]))
     # Cutting a few characters would cost more than it saves.
     if len(line) <= limit + 24 and len(text) <= limit * 8 + 400:
         return line, False
@@ -67,15 +75,6 @@ def speaker(event: Event) -> str:
     if event.type == REQUEST:
         return "user"
     return "subagent" if event.agent else "assistant"
-
-
-def error_gist(output: str) -> str:
-    """The lines of a failed command's output that say what went wrong."""
-    lines = [line.strip() for line in output.splitlines() if line.strip()]
-    lines = [line for line in lines if not line.startswith("Exit code ")] or lines
-    sign = r"(?i)error|fail|fatal|panic|exception|not found|cannot|denied|undefined|:\d+:\d+:"
-    telling = [line for line in lines if re.search(sign, line) and not line.startswith("npm warn")]
-    return " | ".join(dict.fromkeys(telling[:4] or lines[-3:]))
 
 
 def summary(event: Event, limit: int) -> str:

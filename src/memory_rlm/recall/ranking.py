@@ -4,9 +4,12 @@ from collections.abc import Collection
 
 from memory_rlm.config import Config
 from memory_rlm.event import Event
+from memory_rlm.note import Note
 
 # Age alone never makes an item worthless.
 _RECENCY_FLOOR = 0.05
+_NOTES_AGE_SLOWER = 60
+_PINNED_FACTOR = 10
 
 
 def type_weight(config: Config, kind: str) -> float:
@@ -28,4 +31,15 @@ def score(config: Config, event: Event, now: float, active_files: Collection[str
         type_weight(config, event.type)
         * recency(config, now - event.time)
         * file_affinity(config, event.files, active_files)
+    )
+
+
+def note_score(config: Config, note: Note, now: float, active_files: Collection[str]) -> float:
+    age = 0 if note.is_standing else (now - note.confirmed) / _NOTES_AGE_SLOWER
+    return (
+        config.weights_decision
+        * recency(config, age)
+        * file_affinity(config, note.files, active_files)
+        * note.confidence
+        * (_PINNED_FACTOR if note.pinned else 1)
     )

@@ -1,20 +1,20 @@
 """Search a memory."""
 
-import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from sqlite3 import Connection
 
 from memory_rlm import event as kinds
-from memory_rlm import paths
+from memory_rlm import paths, times
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.event import Event
+from memory_rlm.note import ACTIVE, EXPIRED, Note
+from memory_rlm.note import KINDS as NOTE_KINDS
 from memory_rlm.project import Project
 from memory_rlm.recall import quoting, ranking
 from memory_rlm.recall.snippets import snippet
 from memory_rlm.store import fulltext, history, sessions, words
+from memory_rlm.store.notes import Notebook
 from memory_rlm.text import counted, well_formed
 
 MODES = ("keyword", "semantic", "hybrid")
@@ -22,7 +22,7 @@ MOST_RESULTS = 1000
 _CANDIDATES = 200
 # BM25 decides; the type's weight only tips it towards conversation and away from command output.
 _TYPE_INFLUENCE = 0.3
-_SPAN_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_INACTIVE_NOTE_FACTOR = 0.3
 _TYPE_ALIASES = {
     "prompt": kinds.REQUEST,
     "reply": kinds.EXPLANATION,
@@ -47,6 +47,8 @@ class Hit:
     branch: str | None
     speaker: str
     score: float
+    status: str | None = None
+    freshness: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Query:
     file: str | None = None
     since: str | None = None
     until: str | None = None
+    # The session that asks, which alone sees the notes that reach only it.
+    asker: str | None = None
 
 
 @dataclass(frozen=True)
@@ -67,35 +71,24 @@ class Results:
     notices: list[str]
 
 
-def parse_time(text: str, name: str, end_of_day: bool = False) -> float:
-    if span := re.fullmatch(r"(\d{1,6}) ?([mhdw])", text.strip().lower()):
-        return time.time() - int(span[1]) * _SPAN_SECONDS[span[2]]
-    try:
-        moment = datetime.fromisoformat(text.strip()).timestamp()
-    except (ValueError, OverflowError):
-        raise MemoryRlmError(
-            f"{name} must be a date such as 2026-01-31, a time such as 2026-01-31T14:00, "
-            f"or an age such as 30m, 12h, 3d or 2w; got {text[:40]!r}"
-        ) from None
-    return moment + 86400 if end_of_day and len(text.strip()) <= 10 else moment
-
-
 def check_limit(limit: int, most: int = MOST_RESULTS) -> None:
     if not isinstance(limit, int) or not 1 <= limit <= most:
         raise MemoryRlmError(f"limit must be a whole number from 1 to {most}; got {limit!r}")
 
 
 def stored_paths(project: Project, db: Connection, path: str) -> list[str]:
-    path = paths.relative(well_formed(path.strip()), paths.roots_for(project, project.root, path))
-    return history.known_paths(db, path.replace("\\", "/").rstrip("/"))
+    return history.known_paths(db, paths.as_stored(project, path))
 
 
 def _types(names: Sequence[str]) -> list[str]:
     types = [_TYPE_ALIASES.get(name, name) for name in names]
     for name in types:
-        if name not in kinds.TYPES:
-            raise MemoryRlmError(f"there is no type {name[:40]!r}; use {', '.join(kinds.TYPES)}")
-    return types
+        if name not in (*kinds.TYPES, "note", *NOTE_KINDS):
+            raise MemoryRlmError(
+                f"there is no type {name[:40]!r}; use {', '.join(kinds.TYPES)}, note, "
+                "or a kind of note such as decision"
+            )
+    return [*types, *NOTE_KINDS] if "note" in types else types
 
 
 def _filters(project: Project, db: Connection, query: Query) -> fulltext.Filters:
@@ -103,8 +96,8 @@ def _filters(project: Project, db: Connection, query: Query) -> fulltext.Filters
         session_id=sessions.resolve(db, well_formed(query.session)) if query.session else None,
         types=_types(query.types) or None,
         paths=stored_paths(project, db, query.file) if query.file else None,
-        since=parse_time(query.since, "since") if query.since else None,
-        until=parse_time(query.until, "until", end_of_day=True) if query.until else None,
+        since=times.parse_past(query.since, "since") if query.since else None,
+        until=times.parse_past(query.until, "until", end_of_day=True) if query.until else None,
     )
 
 
@@ -139,7 +132,51 @@ def search(project: Project, db: Connection, query: Query) -> Results:
         notices.append("No embedding model is available, so this is a keyword search.")
     if lag := fulltext.lag(db):
         notices.append(f"The index lacks the latest {counted(lag, 'event')}; the database is busy.")
-    return Results([_hit(e, scores[e.number], phrases or [text]) for e in best], notices)
+    hits = [_hit(event, scores[event.number], phrases or [text]) for event in best]
+    top = hits[0].score if hits else 1
+    with Notebook(db) as book:
+        # BM25 means little among a few notes, so they go by their share of the query's words.
+        hits += [
+            _note_hit(note, top * share * _note_weight(project, note), phrases)
+            for note, share in book.matching(phrases)
+            if _passes(project, note, filters, query)
+        ]
+    return Results(sorted(hits, key=lambda hit: -hit.score)[: query.limit], notices)
+
+
+def _note_weight(project: Project, note: Note) -> float:
+    active = 1 if note.status == ACTIVE else _INACTIVE_NOTE_FACTOR
+    return project.config.weights_decision * active * (0.8 + 0.2 * note.confidence)
+
+
+def _passes(project: Project, note: Note, filters: fulltext.Filters, query: Query) -> bool:
+    path = paths.as_stored(project, query.file) if query.file else ""
+    return (
+        note.status != EXPIRED
+        and note.is_visible_in(filters.session_id or query.asker)
+        and (filters.types is None or note.kind in filters.types)
+        and filters.session_id in (None, *(piece.session_id for piece in note.evidence))
+        and (not path or note.is_about(path))
+        and (filters.since or 0) <= note.confirmed
+        and (filters.until is None or note.created < filters.until)
+    )
+
+
+def _note_hit(note: Note, score: float, phrases: list[str]) -> Hit:
+    return Hit(
+        id=note.id,
+        kind=note.kind,
+        text=note.text,
+        snippet=snippet(note.full_text, phrases),
+        session_id=note.session_id,
+        source_id=None,
+        time=quoting.iso_time(note.confirmed),
+        files=note.files,
+        branch=note.branch,
+        speaker=note.basis,
+        score=float(f"{score:.4g}"),
+        status=note.status,
+    )
 
 
 def _hit(event: Event, score: float, phrases: list[str]) -> Hit:

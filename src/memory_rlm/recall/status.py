@@ -6,8 +6,19 @@ from typing import Any
 
 from memory_rlm import __version__, log, switch
 from memory_rlm.project import Project
+from memory_rlm.providers.llm import configured
 from memory_rlm.recall.quoting import iso_time
-from memory_rlm.store import database, fulltext, history, jobs, sessions, spool
+from memory_rlm.store import (
+    backups,
+    database,
+    distillation,
+    fulltext,
+    history,
+    jobs,
+    sessions,
+    spool,
+)
+from memory_rlm.store.notes import Notebook
 
 
 def _capture_state(project: Project) -> str:
@@ -23,12 +34,23 @@ def collect(project: Project, db: Connection) -> dict[str, Any]:
     queue = jobs.queued(db)
     problems = [
         *project.config.warnings,
-        *(f"{j.kind} failed: {j.error}" for j in queue if j.error),
+        *(f"{j.kind} failed: {j.error}" for j in queue if j.error and j.kind != "llm"),
     ]
     if path != project.store_path:
         problems.append(f"{project.store_path} is another program's database and is left as it is")
     if database.was_lost(project):
         problems.append(f"{path} has been removed")
+    if lost := backups.of_lost_memory(project, db):
+        problems.append(
+            f"an earlier memory has a backup ({lost.stamp[:8]}); "
+            "`memory-rlm restore` brings it back"
+        )
+    llm = configured(project)
+    llm_error = database.get_meta(db, "llm_error") if llm else None
+    if llm_error:
+        problems.append(f"the LLM failed, so only the rules distilled: {llm_error}")
+    with Notebook(db) as book:
+        active = book.active()
     return {
         "version": __version__,
         "project": project.root,
@@ -38,7 +60,10 @@ def collect(project: Project, db: Connection) -> dict[str, Any]:
         "events": sum(by_type.values()),
         "events_by_type": by_type,
         "sessions": sessions.count(db),
-        "notes": 0,
+        "notes": len(active),
+        "undistilled_sessions": len(distillation.pending(db, distillation.RULES)),
+        "llm": {"provider": llm and llm.provider, "model": llm and llm.model, "error": llm_error}
+        | distillation.usage(db),
         "symbols": 0,
         "last_event": last and iso_time(last),
         "index_lag": fulltext.lag(db),

@@ -1,16 +1,17 @@
 """Search results, whole items and file histories as bounded text, for the CLI and MCP alike."""
 
-import re
 from collections.abc import Iterable
 from datetime import datetime
 from sqlite3 import Connection
 
 from memory_rlm.errors import MemoryRlmError
-from memory_rlm.event import CODE_EDIT, FILE_READ, Event
+from memory_rlm.event import CODE_EDIT, FILE_READ
+from memory_rlm.note import ACTIVE, BASES
 from memory_rlm.project import Project
-from memory_rlm.recall import search
+from memory_rlm.recall import note_views, search
 from memory_rlm.recall.quoting import block, clipped, local_time, one_line, quote, speaker, summary
 from memory_rlm.store import history
+from memory_rlm.store.notes import Notebook, is_note_id
 from memory_rlm.text import counted
 
 REPLY_CHARS = 12_000
@@ -44,23 +45,15 @@ def results(found: search.Results, budget: int | None = REPLY_CHARS) -> str:
     for hit in found.hits:
         time = datetime.fromisoformat(hit.time).timestamp()
         heading = _heading(hit.id, hit.kind, hit.speaker, time, hit.session_id, hit.branch)
+        if hit.status:
+            state = "" if hit.status == ACTIVE else f"{hit.status.upper()} "
+            heading = f"[{hit.id}] {state}{hit.kind} note, {BASES[hit.speaker]}, {local_time(time)}"
         unnamed = [path for path in hit.files[:3] if path not in hit.snippet]
         entries.append(
             f"{heading}{one_line(''.join(f', {p}' for p in unnamed))}\n  “{hit.snippet}”"
         )
     entries = entries or ["Nothing in memory matches. Try other words or fewer filters."]
     return bounded([*found.notices, *entries], budget)
-
-
-def find_event(db: Connection, item_id: str) -> Event:
-    number = re.fullmatch(r"\[?e?([0-9]{1,18})\]?", item_id.strip().lower())
-    if not number:
-        raise MemoryRlmError(
-            f"{item_id[:40]!r} is no id; ids look like e123 and come from a search"
-        )
-    for event in history.by_numbers(db, [int(number[1])]):
-        return event
-    raise MemoryRlmError(f"there is no item {item_id.strip()}; take an id from a search result")
 
 
 def page(text: str, offset: int, size: int | None) -> str:
@@ -79,7 +72,11 @@ def item(
     """The whole of an item, with `context` events on either side."""
     if not 0 <= context <= _MOST_CONTEXT:
         raise MemoryRlmError(f"context must be from 0 to {_MOST_CONTEXT}; got {context}")
-    event = find_event(db, item_id)
+    if is_note_id(item_id):
+        with Notebook(db) as book:
+            note = book.get(item_id)
+            return note_views.whole(book, note, page(note.full_text, offset, size))
+    event = history.get(db, item_id)
     lines = [
         _heading(event.id, event.type, speaker(event), event.time, event.session_id, event.branch)
     ]

@@ -17,13 +17,13 @@ from memory_rlm.event import (
     TODO_MARKS,
     Event,
 )
-from memory_rlm.recall.quoting import summary
+from memory_rlm.recall.quoting import quote, summary
 from memory_rlm.store import history
 
 _ACTIONS = (EXPLANATION, CODE_EDIT, FILE_READ, BASH_CMD, ERROR)
 _ASSENT = frozenset(
-    """ahead and carry continue cool do fine go going good great it keep let's lgtm next no now ok
-    okay on please proceed right run sounds sure thank thanks that y yeah yep yes you""".split()  # noqa: SIM905
+    """ahead and carry continue cool do fine go going good great it let's lgtm next now ok
+    okay on please proceed right run sounds sure thank thanks that y yeah yep yes you""".split()
 )
 _NARRATION = re.compile(r"(?i)\blet me (?!know)|^(?:now,? )?(?:let's|i'll|i need to)\b")
 # A failure followed by this many actions without a retry was probably dropped.
@@ -33,7 +33,10 @@ _FAILURE_HORIZON = 80
 class Work:
     def __init__(self, db: Connection, session_id: str, depth: int, since: float = 0) -> None:
         """`depth` bounds how far back it reads. Subagents cannot crowd out the main thread."""
-        self.requests = history.of_session(db, session_id, [REQUEST], since=since, limit=depth)
+        said = history.of_session(db, session_id, [REQUEST], since=since, limit=depth)
+        # Instructions to the summariser are the user's words, but not the task.
+        self.asides = [event for event in said if event.text.startswith("/compact ")]
+        self.requests = [event for event in said if event not in self.asides]
         self.plans = history.of_session(db, session_id, [PLAN], False, limit=depth)
         self.main = history.of_session(db, session_id, _ACTIONS, False, since, depth)
         self.delegated = history.of_session(db, session_id, _ACTIONS, True, since, depth // 3)
@@ -84,8 +87,18 @@ class Work:
         ]
 
     def failure_line(self, failure: Event, limit: int) -> str:
-        edited_since = any(e.type == CODE_EDIT and e.time > failure.time for e in self.actions)
-        return summary(failure, limit) + (" (not run again after later edits)" * edited_since)
+        edits = [e.time for e in self.actions if e.type == CODE_EDIT and e.time > failure.time]
+        if not edits:
+            return summary(failure, limit)
+        passes = [
+            e for e in self.main if e.type == BASH_CMD and e.time > edits[0] and "test" in e.command
+        ]
+        later = "".join(
+            f"; {quote(e.command, 80, e.id, '``')} then passed"
+            for e in passes[-1:]
+            if shell.does_project_work(e.command)
+        )
+        return f"{summary(failure, limit)} (not run again after later edits{later})"
 
     def conclusions(self) -> list[Event]:
         """Replies that ended a turn, the latest findings within one, and subagents' reports."""
@@ -119,23 +132,33 @@ def order(event: Event) -> tuple[float, int]:
 def is_assent(event: Event) -> bool:
     if event.detail or len(event.text) > 40:
         return False
-    return _ASSENT.issuperset(re.findall(r"[\w']+", event.text.lower()))
+    words = re.findall(r"[\w']+", event.text.lower())
+    return bool(words) and _ASSENT.issuperset(words)
 
 
 def _is_retry(failed: str, ran: str, event: Event) -> bool:
-    """The same command again, or a pass of all its steps or of the same tool and subcommand."""
-    if failed == ran or event.type == ERROR:
+    """The same command again, or a pass that covers each of its steps."""
+    if failed == ran or event.type == ERROR or re.search(r" --(?:version|help)\b", ran):
         return failed == ran
-    passed = {_step_name(step) for step in ran.split("&&")}
-    return all(
-        _step_name(step) in passed for step in failed.split("&&") if not shell.only_looks(step)
+    steps = [step for step in failed.split("&&") if not shell.only_looks(step)]
+    return all(any(_covers(passed, step) for passed in ran.split("&&")) for step in steps)
+
+
+def _covers(passed: str, failed: str) -> bool:
+    """`go test ./...` covers `go test -v ./cart`, and `go test ./tax` does not."""
+    wide, narrow = (
+        [
+            word
+            for word in shell.essence(step).split()
+            if not word.startswith("-") and "=" not in word
+        ]
+        for step in (passed, failed)
     )
-
-
-def _step_name(step: str) -> tuple[str, ...]:
-    """`go test ./a -run B` is `go test`; a run of the whole suite mends a run of a part."""
-    words = [word for word in step.split() if "=" not in word]
-    return tuple(words[:1] + [w for w in words[1:3] if re.fullmatch(r"[a-z][\w:-]*", w)])
+    paths = [word for word in narrow[1:] if "/" in word or "." in word]
+    subcommand = [word for word in narrow[:2] if word not in paths]
+    return wide[: len(subcommand)] == subcommand and all(
+        word in narrow or any(path.startswith(word.rstrip("./")) for path in paths) for word in wide
+    )
 
 
 class FileActivity:

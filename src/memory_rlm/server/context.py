@@ -4,36 +4,74 @@ import inspect
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.tools import Tool
 from mcp.types import ToolAnnotations
 
 from memory_rlm.errors import MemoryRlmError
+from memory_rlm.knowledge.editing import Editor
 from memory_rlm.project import Project, find_project
+from memory_rlm.store import sessions
 from memory_rlm.store.access import opened
+from memory_rlm.store.notes import Notebook
 
 Function = TypeVar("Function", bound=Callable[..., str])
 
 
+def _compact(schema: Any) -> Any:
+    """Every byte of a tool's schema is taken from the user's context. Validation stays as it is."""
+    if not isinstance(schema, dict):
+        return schema
+    options = [option for option in schema.get("anyOf", ()) if option != {"type": "null"}]
+    schema = schema | options[0] if len(options) == 1 else schema
+    return {
+        key: {n: _compact(s) for n, s in value.items()} if key == "properties" else _compact(value)
+        for key, value in schema.items()
+        if key not in ("title", "additionalProperties")
+        and not (key == "anyOf" and len(options) == 1)
+        and not (key == "default" and value in (None, "", False))
+    }
+
+
 @dataclass(frozen=True)
 class Context:
-    server: MCPServer
     folder: str
+    session_hint: str | None = None
+    tools: list[Tool] = field(default_factory=list)
 
-    def tool(self, read_only: bool) -> Callable[[Function], Function]:
+    def tool(
+        self, read_only: bool = False, destructive: bool = False
+    ) -> Callable[[Function], Function]:
         """Tools answer in text alone: given structured content, the model would see only that."""
 
         def register(function: Function) -> Function:
-            return self.server.tool(
+            hints = (
+                ToolAnnotations(read_only_hint=True)
+                if read_only
+                else ToolAnnotations(destructive_hint=destructive)
+            )
+            tool = Tool.from_function(
+                function,
                 description=" ".join((inspect.getdoc(function) or "").split()),
-                annotations=ToolAnnotations(read_only_hint=True) if read_only else None,
+                annotations=hints,
                 structured_output=False,
-            )(function)
+            )
+            # A misspelt filter must be an error, not a wider search.
+            tool.fn_metadata.arg_model.model_config["extra"] = "forbid"
+            tool.fn_metadata.arg_model.model_rebuild(force=True)
+            tool.parameters = _compact(tool.parameters)
+            self.tools.append(tool)
+            return function
 
         return register
+
+    @contextmanager
+    def editing(self, create: bool = False, dry_run: bool = False) -> Iterator[Editor]:
+        with self.memory(create and not dry_run) as (project, db), Notebook(db) as book:
+            yield Editor(project, book, sessions.current(db, self.session_hint), dry_run)
 
     @contextmanager
     def memory(self, create: bool = False) -> Iterator[tuple[Project, sqlite3.Connection]]:

@@ -15,14 +15,24 @@ def register(shared: Context) -> None:
         since: str | None = None,
         until: str | None = None,
     ) -> str:
-        """Search this project's past sessions with a question or keywords. turn_type: request,
-        explanation, code_edit, file_read, bash_cmd, error, plan or checkpoint. since, until: a
-        date, or an age such as 3d.
+        """Search this project's notes and past sessions with a question or keywords.
+        turn_type: request, explanation, code_edit, file_read, bash_cmd, error, plan, checkpoint
+        or note. since, until: a date, or an age such as 3d.
         """
         types = [turn_type] if turn_type else []
-        wanted = search.Query(query, limit, "hybrid", types, session_id, file_path, since, until)
-        with shared.memory() as (project, db):
-            return views.results(search.search(project, db, wanted))
+        with shared.editing() as editor:
+            wanted = search.Query(
+                query,
+                limit,
+                "hybrid",
+                types,
+                session_id,
+                file_path,
+                since,
+                until,
+                editor.session_id,
+            )
+            return views.results(search.search(editor.project, editor.book.db, wanted))
 
     @shared.tool(read_only=True)
     def memory_files(file_path: str, limit: int = 10) -> str:
@@ -32,6 +42,6 @@ def register(shared: Context) -> None:
 
     @shared.tool(read_only=True)
     def memory_get(id: str | int, context: int = 3, offset: int = 0) -> str:
-        """The whole of an item, such as e123, with `context` events before and after it."""
+        """A whole note (n12) with its evidence, or event (e123) with `context` events around it."""
         with shared.memory() as (_, db):
             return views.item(db, str(id), context, offset, views.PAGE_CHARS)

@@ -21,3 +21,7 @@ def save(db: Connection, path: str, state: dict[str, Any]) -> None:
     db.execute(
         "INSERT OR REPLACE INTO cursors VALUES (?, ?)", (well_formed(path), json.dumps(state))
     )
+
+
+def paths(db: Connection) -> list[str]:
+    return [row[0] for row in db.execute("SELECT path FROM cursors")]

@@ -44,7 +44,7 @@ def uri(path: str, options: str) -> str:
     return f"file:{escaped}?{options}"
 
 
-def _is_foreign(path: str) -> bool:
+def is_foreign(path: str) -> bool:
     """Whether another program made this database. Looking leaves every byte of it alone."""
     try:
         db = sqlite3.connect(uri(path, "mode=ro&immutable=1"), uri=True)
@@ -62,7 +62,7 @@ def location(project: Project) -> str:
     """The configured path, or a name beside it if the Rust memory-rlm's database lies there."""
     path = project.store_path
     beside = path + "-2"
-    return beside if os.path.exists(beside) or _is_foreign(path) else path
+    return beside if os.path.exists(beside) or is_foreign(path) else path
 
 
 def describe(error: sqlite3.Error | OSError, path: str) -> StoreError:
@@ -80,7 +80,7 @@ def connect(project: Project, timeout: float = PATIENT_SECONDS) -> sqlite3.Conne
     if not os.path.exists(path):
         keep_track(project)
         os.makedirs(os.path.dirname(path), exist_ok=True)
-    return open_file(path, timeout)
+    return open_file(path, timeout, backup_folder(project))
 
 
 def keep_track(project: Project) -> None:
@@ -101,13 +101,25 @@ def was_lost(project: Project) -> bool:
         return False
 
 
-def open_file(path: str, timeout: float = PATIENT_SECONDS) -> sqlite3.Connection:
+def backup_folder(project: Project | None) -> str:
+    """A project's backups, or those of the user's own notes."""
+    return os.path.join(project.state_folder if project else folders.data_folder(), "backups")
+
+
+def open_file(
+    path: str, timeout: float = PATIENT_SECONDS, backups_in: str | None = None
+) -> sqlite3.Connection:
+    """An older format is migrated, after a backup if there is a folder for one."""
     if not os.path.exists(path):
         os.close(folders.open_private(path, os.O_CREAT | os.O_RDWR))
     db = sqlite3.connect(path, timeout=timeout, isolation_level=None)
     try:
-        if _format_version(db, path) < len(schema.MIGRATIONS):
-            _migrate(db, path)
+        if (version := _format_version(db, path)) < len(schema.MIGRATIONS):
+            if version and backups_in:
+                from memory_rlm.store import backups
+
+                backups.take(backups_in, db, "migration")
+            migrate(db, path)
         _use_wal(db, timeout)
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA secure_delete = ON")
@@ -120,7 +132,7 @@ def open_file(path: str, timeout: float = PATIENT_SECONDS) -> sqlite3.Connection
 def open_empty() -> sqlite3.Connection:
     """A stand-in for a memory that does not exist yet, so that reading creates no file."""
     db = sqlite3.connect(":memory:", isolation_level=None)
-    _migrate(db, ":memory:")
+    migrate(db, ":memory:")
     return db
 
 
@@ -131,7 +143,7 @@ def _format_version(db: sqlite3.Connection, path: str) -> int:
     return version
 
 
-def _migrate(db: sqlite3.Connection, path: str) -> None:
+def migrate(db: sqlite3.Connection, path: str) -> None:
     # A new file is marked before it turns to WAL, so its header alone identifies it.
     with Transaction(db):
         for migration in schema.MIGRATIONS[_format_version(db, path) :]:

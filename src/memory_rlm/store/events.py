@@ -6,7 +6,7 @@ import json
 import zlib
 from sqlite3 import Connection
 
-from memory_rlm.event import BY_TRANSCRIPT, EXPLANATION, REQUEST, Event
+from memory_rlm.event import BY_HOOK, BY_TRANSCRIPT, EXPLANATION, REQUEST, UNNAMED_AGENT, Event
 from memory_rlm.store.database import Transaction
 
 # Without turn ids, a hook's text is the transcript's only if it comes this soon after.
@@ -34,8 +34,8 @@ def add(db: Connection, events: list[Event]) -> int:
                 insert(db, session, event)
                 db.execute(
                     "UPDATE sessions SET started = min(started, ?1),"
-                    " last_active = max(last_active, ?1) WHERE number = ?2",
-                    (event.time, session),
+                    " last_active = max(last_active, ?1), last_event = ?3 WHERE number = ?2",
+                    (event.time, session, event.number),
                 )
                 added += 1
     return added
@@ -57,9 +57,10 @@ def _fingerprint(event: Event) -> int:
 
 def insert(db: Connection, session: int, event: Event) -> None:
     cursor = db.execute(
-        "INSERT INTO events (session, time, type, agent, branch, source_id, turn, seen,"
-        " fingerprint, files, detail, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO events (number, session, time, type, agent, branch, source_id, turn, seen,"
+        " fingerprint, files, detail, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
+            event.number or None,
             session,
             event.time,
             event.type,
@@ -80,16 +81,18 @@ def insert(db: Connection, session: int, event: Event) -> None:
 def _merge_with_twin(db: Connection, session: int, event: Event) -> bool:
     by_text = _is_known_by_text(event)
     candidates = db.execute(
-        "SELECT number, time, source_id, turn, seen FROM events INDEXED BY events_by_fingerprint"
+        "SELECT number, time, source_id, turn, seen, agent FROM events "
+        "INDEXED BY events_by_fingerprint"
         f" WHERE fingerprint = ? AND session = ? AND {'text' if by_text else 'source_id'} = ?",
         (_fingerprint(event), session, event.text if by_text else event.source_id),
     ).fetchall()
 
-    def is_certain(time: float, source_id: str | None, turn: str | None) -> bool:
+    def is_certain(time: float, source_id: str | None, turn: str | None, agent: str | None) -> bool:
         if event.source_id and event.source_id == source_id:
             return True
         if event.type == EXPLANATION and event.agent:
-            return True  # A subagent's report reaches us by up to four routes.
+            # A subagent's report reaches us by up to four routes, not all of which name it.
+            return agent == event.agent or UNNAMED_AGENT in (agent, event.agent)
         if event.type in (REQUEST, EXPLANATION) and event.turn and event.turn == turn:
             return True
         return time == event.time and not (event.source_id and source_id)
@@ -98,11 +101,13 @@ def _merge_with_twin(db: Connection, session: int, event: Event) -> bool:
         near = event.seen == BY_TRANSCRIPT or abs(event.time - time) < _SAME_MOMENT_SECONDS
         return near and not seen & event.seen
 
-    twins = [row for row in candidates if is_certain(*row[1:4])]
-    twins = twins or [row for row in candidates if is_likely(row[1], row[4])]
+    twins = [row for row in candidates if is_certain(row[1], row[2], row[3], row[5])]
+    twins = twins or [
+        row for row in candidates if is_likely(row[1], row[4]) and row[5] == event.agent
+    ]
     if not twins:
-        return False
-    event.number, time, _, _, seen = twins[0]
+        return by_text and event.seen != BY_HOOK and _has_record(db, session, event)
+    event.number, time, _, _, seen, _ = twins[0]
     if not seen & event.seen:
         # The transcript's time puts the event in order among those that only it has.
         time = event.time if event.seen == BY_TRANSCRIPT else time
@@ -112,3 +117,15 @@ def _merge_with_twin(db: Connection, session: int, event: Event) -> bool:
             (event.seen, time, event.source_id, event.turn, event.number),
         )
     return True
+
+
+def _has_record(db: Connection, session: int, event: Event) -> bool:
+    """The same record gives another text once the patterns of redaction have changed."""
+    row = db.execute(
+        "SELECT number FROM events INDEXED BY events_by_session WHERE session = ? AND time = ?"
+        " AND source_id = ? AND type = ? AND json_extract(detail, '$.question') IS ?",
+        (session, event.time, event.source_id, event.type, event.detail.get("question")),
+    ).fetchone()
+    if row:
+        event.number = row[0]
+    return row is not None

@@ -36,6 +36,30 @@ def clear(db: Connection) -> None:
         set_meta(db, "index_version", words.VERSION)
 
 
+def _add(db: Connection, event: Event) -> None:
+    query = "INSERT INTO search_index (rowid, words) VALUES (?, ?)"
+    db.execute(query, (event.number, _words_of(event)))
+    files = [(path, event.number) for path in event.files]
+    db.executemany("INSERT OR IGNORE INTO event_files VALUES (?, ?)", files)
+
+
+def remove(db: Connection, events: Sequence[Event]) -> None:
+    """A contentless index must be given the very words that it took in."""
+    if get_meta(db, "index_version") != words.VERSION:
+        clear(db)
+    through = _indexed_through(db)
+    for event in (event for event in events if event.number <= through):
+        query = "INSERT INTO search_index (search_index, rowid, words) VALUES ('delete', ?, ?)"
+        db.execute(query, (event.number, _words_of(event)))
+        files = [(path, event.number) for path in event.files]
+        db.executemany("DELETE FROM event_files WHERE path = ? AND event = ?", files)
+
+
+def put_back(db: Connection, event: Event) -> None:
+    if event.number <= _indexed_through(db):
+        _add(db, event)
+
+
 def update_one_batch(db: Connection) -> bool:
     """Return whether more remains. Short transactions leave room for hooks."""
     if not history.after_number(db, _indexed_through(db), 1):
@@ -45,14 +69,7 @@ def update_one_batch(db: Connection) -> bool:
             clear(db)
         batch = history.after_number(db, _indexed_through(db), _BATCH)
         for event in batch:
-            db.execute(
-                "INSERT INTO search_index (rowid, words) VALUES (?, ?)",
-                (event.number, _words_of(event)),
-            )
-            db.executemany(
-                "INSERT OR IGNORE INTO event_files VALUES (?, ?)",
-                [(path, event.number) for path in event.files],
-            )
+            _add(db, event)
         if batch:
             set_meta(db, "indexed_through", batch[-1].number)
     return len(batch) == _BATCH

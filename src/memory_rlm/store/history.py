@@ -1,9 +1,11 @@
 """Read events."""
 
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from sqlite3 import Connection
 
+from memory_rlm.errors import MemoryRlmError
 from memory_rlm.event import Event
 
 _SELECT = (
@@ -29,6 +31,33 @@ def by_numbers(db: Connection, numbers: Iterable[int]) -> list[Event]:
         "WHERE e.number IN (SELECT value FROM json_each(?)) ORDER BY e.time, e.number",
         [json.dumps(list(numbers))],
     )
+
+
+def get(db: Connection, item_id: str) -> Event:
+    number = re.fullmatch(r"\[?e?([0-9]{1,18})\]?", item_id.strip().lower())
+    if not number:
+        raise MemoryRlmError(f"{item_id[:40]!r} is no id; ids look like e123 or n12")
+    for event in by_numbers(db, [int(number[1])]):
+        return event
+    raise MemoryRlmError(f"there is no item {item_id.strip()}; take an id from a search result")
+
+
+def count_of(db: Connection, numbers: list[int]) -> int:
+    query = "SELECT count(*) FROM events WHERE number IN (SELECT value FROM json_each(?))"
+    return int(db.execute(query, [json.dumps(numbers)]).fetchone()[0])
+
+
+def numbers_before(db: Connection, time: float) -> list[int]:
+    return [
+        row[0] for row in db.execute("SELECT number FROM events WHERE time < ? ORDER BY 1", [time])
+    ]
+
+
+def every(db: Connection) -> Iterator[Event]:
+    number = 0
+    while batch := after_number(db, number, 500):
+        yield from batch
+        number = batch[-1].number
 
 
 def after_number(db: Connection, number: int, limit: int) -> list[Event]:
@@ -75,7 +104,7 @@ def around(db: Connection, event: Event, count: int) -> tuple[list[Event], list[
 def known_paths(db: Connection, path: str) -> list[str]:
     """The stored paths that `path` names: itself, else a folder's files, else by its last parts."""
     for condition in (
-        "path = ?1",
+        "path = ?1 OR ?1 = '.'",
         "path >= ?1 || '/' AND path < ?1 || '0'",
         "substr(path, -length(?1) - 1) = '/' || ?1",
     ):

@@ -18,6 +18,7 @@ def create_events(db: Connection) -> None:
         db,
         """
         CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+        INSERT INTO meta VALUES ('memory_id', lower(hex(randomblob(4))));
         CREATE TABLE sessions (
             number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
             started REAL NOT NULL, last_active REAL NOT NULL, ended REAL, briefed REAL);
@@ -41,4 +42,28 @@ def create_events(db: Connection) -> None:
     )
 
 
-MIGRATIONS = [create_events]
+def create_notes(db: Connection) -> None:
+    run_statements(
+        db,
+        """
+        CREATE TABLE notes (
+            number INTEGER PRIMARY KEY AUTOINCREMENT, uid TEXT NOT NULL UNIQUE,
+            state TEXT NOT NULL, fields TEXT NOT NULL);
+        CREATE VIRTUAL TABLE note_index USING fts5(
+            words, tokenize='porter unicode61 remove_diacritics 2');
+        CREATE TABLE forgotten (digest TEXT PRIMARY KEY, time REAL NOT NULL) WITHOUT ROWID;
+        CREATE TABLE llm_requests (
+            session TEXT NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL,
+            usable INTEGER NOT NULL);
+        ALTER TABLE sessions ADD last_event INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE sessions ADD distilled INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE sessions ADD llm_distilled INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE sessions ADD summary TEXT;
+        ALTER TABLE sessions ADD summary_by TEXT;
+        UPDATE sessions SET last_event =
+            (SELECT coalesce(max(number), 0) FROM events WHERE session = sessions.number)
+        """,
+    )
+
+
+MIGRATIONS = [create_events, create_notes]

@@ -56,3 +56,24 @@ def resolve(db: Connection, prefix: str) -> str:
     known = ", ".join(recent(db, 3))
     advice = f"the latest are {known}" if known else "none is recorded yet"
     raise MemoryRlmError(f"there is no session {prefix[:80]!r}; {advice}")
+
+
+def has_ended(db: Connection, session_id: str) -> bool:
+    row = db.execute("SELECT ended FROM sessions WHERE id = ?", [session_id]).fetchone()
+    return bool(row and row[0])
+
+
+def current(db: Connection, hint: str | None) -> str | None:
+    """The client names a session when it starts the server, but `/clear` begins another."""
+    if hint and not has_ended(db, hint):
+        return hint
+    query = "SELECT id FROM sessions WHERE ended IS NULL AND briefed ORDER BY briefed DESC LIMIT 1"
+    row = db.execute(query).fetchone()
+    return row[0] if row else hint or next(iter(recent(db, 1)), None)
+
+
+def summary(db: Connection, session_id: str) -> tuple[str | None, str | None, float]:
+    """The summary, who wrote it (`rules` or `llm`), and when the session was last active."""
+    query = "SELECT summary, summary_by, last_active FROM sessions WHERE id = ?"
+    text, author, last_active = db.execute(query, [session_id]).fetchone()
+    return text, author, last_active

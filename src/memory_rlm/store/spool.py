@@ -28,7 +28,7 @@ def waiting(project: Project) -> list[str]:
 
 def put(project: Project, batch: list[Event]) -> None:
     path = os.path.join(folder(project), f"{time.time_ns()}-{os.urandom(4).hex()}.json")
-    folders.write_atomically(path, json.dumps([event.as_dict() for event in batch]))
+    folders.write_atomically(path, json.dumps([event.as_dict() | {"number": 0} for event in batch]))
 
 
 def drain(project: Project, db: Connection, limit: int | None = None) -> int:

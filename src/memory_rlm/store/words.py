@@ -14,7 +14,7 @@ STOP_WORDS = frozenset(
     could d did do does doing don for from had has have he her here him his how i if in into is it
     its just ll m me my no not now of on or our please re s she should so some t than that the their
     them then there these they this those to too up us ve very was we were what when where which
-    while who whom why will with would you your""".split()  # noqa: SIM905
+    while who whom why will with would you your""".split()
 )
 
 
@@ -26,7 +26,7 @@ def _spelled_out(text: str) -> str:
 
 
 def _camel_parts(word: str) -> list[str]:
-    return re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*", word) if word.isascii() else [word]
+    return re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", word)
 
 
 def _camel_words(text: str) -> list[str]:

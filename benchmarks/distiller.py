@@ -1,0 +1,36 @@
+"""Precision and recall of the distiller without an LLM, on model-labelled messages.
+
+    python benchmarks/distiller.py [FILE.jsonl ...]
+
+Each line is {"text": ..., "lasting": true or false}. A message counts as found if it gives a note.
+"""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+from memory_rlm.knowledge.statements import from_user
+
+HELD_OUT = Path(__file__).with_name("held-out-statements.jsonl")
+
+
+def main() -> None:
+    tallies: dict[str, Counter[tuple[bool, bool]]] = {}
+    for path in [HELD_OUT, *map(Path, sys.argv[1:])]:
+        rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+        tallies[path.name] = Counter((row["lasting"], bool(from_user(row["text"]))) for row in rows)
+    tallies["all"] = sum(tallies.values(), Counter())
+    print(
+        f"{'':28}{'messages':>9}{'found':>7}{'false':>7}{'missed':>7}{'precision':>11}{'recall':>8}"
+    )
+    for name, tally in tallies.items():
+        found, false, missed = tally[True, True], tally[False, True], tally[True, False]
+        precision, recall = found / max(found + false, 1), found / max(found + missed, 1)
+        print(
+            f"{name:28}{tally.total():9}{found:7}{false:7}{missed:7}{precision:11.2f}{recall:8.2f}"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Read an export, a backup or an archive into a memory."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
+from sqlite3 import Connection
+from typing import Any
+
+from memory_rlm.capture.fields import parse_object
+from memory_rlm.capture.transcript import Reading, lines_of
+from memory_rlm.errors import BadInput
+from memory_rlm.project import Project
+from memory_rlm.redact import scrub
+from memory_rlm.store import backups, database, lock, restoring, tombstones, transfer
+from memory_rlm.store.database import Transaction
+from memory_rlm.store.notes import Notebook
+
+_BATCH = 300
+_NO_CUT = 10**7
+
+
+def _scrubbed(project: Project, value: Any) -> Any:
+    """The file may have been edited, or written before a pattern was added."""
+    if isinstance(value, dict):
+        return {key: _scrubbed(project, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(project, item) for item in value]
+    if isinstance(value, str):
+        return scrub(value, _NO_CUT, project.config.capture_secret_patterns)
+    return value
+
+
+def read(project: Project, db: Connection, path: str, is_database: bool) -> tuple[Reading, int]:
+    """What came of the events, and the number of notes added."""
+    reading = Reading()
+    with ExitStack() as stack:
+        items: Iterator[bytes | transfer.Record]
+        if is_database:
+            items = transfer.records(stack.enter_context(restoring.opened_copy(path)))
+        else:
+            items = lines_of(stack.enter_context(open(path, "rb")))
+        with lock.exclusive(project, "backups", timeout=600):
+            backups.take(database.backup_folder(project), db, "import")
+        loader = transfer.Loader(stack.enter_context(Notebook(db)), tombstones.load(project, db))
+        numbered = enumerate(items, 1)
+        while batch := list(islice(numbered, _BATCH)):
+            with Transaction(db):
+                for number, item in batch:
+                    try:
+                        if not isinstance(item, bytes):
+                            loader.load(_scrubbed(project, item))
+                        elif item.strip():
+                            loader.load(_scrubbed(project, parse_object(item)))
+                    except (BadInput, RecursionError) as error:
+                        reading.skip(number, error)
+    reading.added, reading.seen = loader.events_added, loader.events_seen
+    return reading, loader.notes_added

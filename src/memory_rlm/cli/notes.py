@@ -1,0 +1,152 @@
+"""Commands that read and write notes."""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from memory_rlm.cli.common import dry_run_option, editing, json_option, located, print_json
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.knowledge import forgetting
+from memory_rlm.knowledge.editing import Draft, folder_counts
+from memory_rlm.note import KINDS, REACHES
+from memory_rlm.recall import note_lists, note_views, reports
+from memory_rlm.text import counted
+
+
+@click.command()
+@click.argument("query", nargs=-1)
+@click.option("--all", "inactive_too", is_flag=True, help="Superseded, closed and expired too.")
+@click.option("--kind", "kinds", multiple=True, help=", ".join(KINDS) + ".")
+@click.option("--tag", help="Only with this tag.")
+@click.option("--folder", help="Only in this folder or below.")
+@click.option("--reach", help=", ".join(REACHES) + ".")
+@click.option("--min-confidence", default=0.0, help="From 0 to 1.")
+@json_option
+def notes(query: tuple[str, ...], as_json: bool, **filters: Any) -> None:
+    """List notes, the best first."""
+    with editing(create=False) as editor:
+        wanted = note_lists.NoteFilter(" ".join(query), **filters)
+        found = note_lists.select(editor.project, editor.book, wanted)
+        if as_json:
+            print_json({"notes": [note_views.as_json(editor.book, note) for note in found]})
+        else:
+            click.echo("\n".join(note_views.listing(found)) or "No notes.")
+
+
+def _metadata(text: str | None) -> dict[str, Any] | None:
+    try:
+        value = None if text is None else json.loads(text)
+    except ValueError:
+        value = text
+    if value is not None and not isinstance(value, dict):
+        raise MemoryRlmError('--metadata must be a JSON object, such as {"ticket": "T-12"}')
+    return value
+
+
+@click.command()
+@click.argument("text", nargs=-1)
+@click.option("--kind", help=", ".join(KINDS) + ". A new note is a fact by default.")
+@click.option("--reason", help="Why it was decided.")
+@click.option("--subject", help="A short title.")
+@click.option("--file", "files", multiple=True, help="A file that it is about.")
+@click.option("--symbol", "symbols", multiple=True, help="A function or class that it is about.")
+@click.option("--tag", "tags", multiple=True, help="A tag.")
+@click.option("--folder", help="A path such as design/api.")
+@click.option("--metadata", help="A JSON object; a null value removes its key.")
+@click.option("--confidence", type=float, help="From 0 to 1.")
+@click.option("--pin/--unpin", "pinned", default=None, help="A pinned note comes first.")
+@click.option("--reach", help=", ".join(REACHES) + ".")
+@click.option("--expires", help="Make it temporary: a date, or a span such as 3d.")
+@click.option("--update", metavar="ID", help="Change this note; its earlier text is kept.")
+@click.option("--append", metavar="ID", help="Add the text to this note.")
+@click.option("--supersede", metavar="ID", help="Save a new note in place of this one.")
+@click.option("--confirm", metavar="ID", help="Vouch for this note, and make it active.")
+@dry_run_option
+@json_option
+def remember(text: tuple[str, ...], dry_run: bool, as_json: bool, **given: Any) -> None:
+    """Save or change a note. With - as TEXT, read it from standard input."""
+    ids = {action: given.pop(action) for action in ("update", "append", "supersede", "confirm")}
+    [(action, note_id), *others] = [pair for pair in ids.items() if pair[1]] or [("create", "")]
+    if others:
+        raise MemoryRlmError("give only one of --update, --append, --supersede and --confirm")
+    given["files"] = tuple(map(located, given["files"]))
+    given["metadata"] = _metadata(given["metadata"])
+    words = sys.stdin.read() if text == ("-",) else " ".join(text)
+    draft = Draft(words or None, **{name: value for name, value in given.items() if value != ()})
+    with editing(dry_run=dry_run) as editor:
+        result = editor.act(action, note_id, draft)
+    if as_json:
+        superseded = [note.id for note in result.superseded]
+        saved_id = result.note.id if result.note.number else None
+        print_json({"id": saved_id, "action": result.action, "superseded": superseded})
+    else:
+        click.echo(reports.outcome(result, dry_run))
+
+
+@click.command()
+@click.argument("item_id", metavar="[ID]", required=False)
+@click.option("--session", help="A whole session, with the notes that came from it.")
+@click.option("--pattern", help="Every event and note that holds this text, in any case.")
+@click.option("--regex", is_flag=True, help="The pattern is a regular expression.")
+@dry_run_option
+@json_option
+def forget(
+    item_id: str | None,
+    session: str | None,
+    pattern: str | None,
+    regex: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Erase for good, from the backups too."""
+    with editing(create=False) as editor:
+        target = forgetting.target_for(editor.book, item_id, session, pattern, regex)
+        result = forgetting.forget(editor.project, editor.book, target, dry_run)
+    if as_json:
+        ids = {"events": [e.id for e in result.events], "notes": [n.id for n in result.notes]}
+        print_json({"id": item_id, **ids, "dry_run": dry_run, "warnings": result.warnings})
+    else:
+        click.echo(reports.forgotten(result, dry_run))
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def folders(context: click.Context) -> None:
+    """List, rename and delete the folders of notes."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_folders)
+
+
+@folders.command("list")
+@json_option
+def list_folders(as_json: bool) -> None:
+    """List folders with their numbers of active notes."""
+    with editing(create=False) as editor:
+        if as_json:
+            print_json({"folders": folder_counts(editor.book)})
+        else:
+            click.echo("\n".join(reports.folders(editor.book)))
+
+
+@folders.command()
+@click.argument("old")
+@click.argument("new")
+def rename(old: str, new: str) -> None:
+    """Rename a folder, with those below it."""
+    with editing(create=False) as editor:
+        click.echo(f"Moved {counted(editor.rename_folder(old, new), 'note')}.")
+
+
+@folders.command()
+@click.argument("folder")
+@click.option("--with-notes", is_flag=True, help="Forget its notes too.")
+def delete(folder: str, with_notes: bool) -> None:
+    """Delete a folder. Its notes move up to the folder above."""
+    with editing(create=False) as editor:
+        count = forgetting.delete_folder(editor, folder, with_notes)
+    click.echo(f"{'Forgot' if with_notes else 'Moved up'} {counted(count, 'note')}.")
+
+
+COMMANDS = (notes, remember, forget, folders)

@@ -1,0 +1,88 @@
+"""Commands that look after a memory."""
+
+import json
+import os
+import sys
+from contextlib import nullcontext
+
+import click
+
+from memory_rlm import folders, times
+from memory_rlm.cli.common import current_project, editing, memory
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.knowledge import upkeep
+from memory_rlm.recall import reports
+from memory_rlm.store import backups, database, lock, notes, restoring, transfer
+from memory_rlm.text import counted
+
+
+@click.command()
+@click.option("--merge", is_flag=True, help="Merge the near-duplicates.")
+def consolidate(merge: bool) -> None:
+    """Report near-duplicate notes and idle handoffs."""
+    with editing(create=False) as editor:
+        report = upkeep.consolidate(editor.project, editor.book, merge)
+    click.echo("\n".join(reports.consolidation(report, merge)))
+
+
+@click.command()
+@click.option("--older-than", default="180d", show_default=True, help="An age or a date.")
+@click.option("--apply", is_flag=True, help="Do it; without this it is a dry run.")
+def prune(older_than: str, apply: bool) -> None:
+    """Move old events and old inactive notes to an archive."""
+    before = times.parse_past(older_than, "--older-than")
+    with editing(create=False) as editor:
+        events, old_notes = upkeep.prune(editor.project, editor.book, before, apply)
+    what = f"{counted(events, 'event')} and {counted(old_notes, 'note')}"
+    if not events and not old_notes:
+        click.echo("Nothing is old enough to archive.")
+    elif apply:
+        click.echo(
+            f"Archived {what} in {backups.archive_path(editor.project)}; `import` brings them back."
+        )
+    else:
+        click.echo(f"Would archive {what}. Add --apply to do it.")
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option("--no-user-notes", is_flag=True, help="Leave out the notes that reach all projects.")
+def export(file: str | None, no_user_notes: bool) -> None:
+    """Write the whole memory as JSON Lines, to FILE or standard output."""
+    if file and os.path.exists(file):
+        raise MemoryRlmError(f"{file} exists; choose another name or remove it")
+    with (
+        editing(create=False) as editor,
+        open(file, "x", encoding="ascii", opener=folders.open_private)
+        if file
+        else nullcontext(sys.stdout) as output,
+    ):
+        db, *user_db = editor.book.databases()
+        user_notes = notes.select(user_db[0]) if user_db and not no_user_notes else []
+        for record in transfer.records(db, user_notes):
+            output.write(json.dumps(record) + "\n")
+
+
+@click.command()
+@click.option("--list", "only_list", is_flag=True, help="List the backups instead.")
+def backup(only_list: bool) -> None:
+    """Take a backup now."""
+    project = current_project()
+    folder = database.backup_folder(project)
+    if only_list:
+        click.echo("\n".join(each.path for each in backups.listed(folder)) or "No backups.")
+        return
+    if not os.path.exists(database.location(project)):
+        raise MemoryRlmError("this project has no memory yet")
+    with memory() as (_, db), lock.exclusive(project, "backups", timeout=600):
+        click.echo(backups.take(folder, db, "manual"))
+
+
+@click.command()
+@click.argument("name", metavar="[BACKUP]", required=False)
+def restore(name: str | None) -> None:
+    """Restore a backup, the latest by default. What is newer than it is kept."""
+    click.echo(f"Restored {restoring.restore(current_project(), name)}")
+
+
+COMMANDS = (consolidate, prune, export, backup, restore)

@@ -1,0 +1,1 @@
+"""Notes: distilling them from sessions, writing them by hand, and looking after them."""

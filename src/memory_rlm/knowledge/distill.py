@@ -1,0 +1,149 @@
+"""Distil sessions: always by the rules, and by an LLM too where one is configured."""
+
+from __future__ import annotations
+
+from sqlite3 import Connection
+
+from memory_rlm.errors import ProviderError
+from memory_rlm.knowledge import by_rules
+from memory_rlm.knowledge.ledger import KNOWN, Ledger, Outcome
+from memory_rlm.project import Project
+from memory_rlm.redact import scrub
+from memory_rlm.store import distillation, history, sessions, tombstones
+from memory_rlm.store.database import Transaction, set_meta
+from memory_rlm.store.distillation import LLM, RULES
+from memory_rlm.store.notes import Notebook
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memory_rlm.event import Event
+    from memory_rlm.providers.llm import Llm
+
+# Unusable replies are paid for, so a session gets only so many.
+_MOST_UNUSABLE_REPLIES = 3
+
+
+class Distiller:
+    """`again` rereads whole sessions, and lets imported ones go to the LLM."""
+
+    def __init__(
+        self, project: Project, book: Notebook, again: bool = False, dry_run: bool = False
+    ) -> None:
+        self.project = project
+        self.book = book
+        self.db: Connection = book.db
+        self.again = again
+        self.dry_run = dry_run
+        self.outcomes: list[Outcome] = []
+        self.requests: list[tuple[str, int]] = []
+        self._dry_ledger = Ledger(book, dry_run=True) if dry_run else None
+
+    def _ledger(self) -> Ledger:
+        return self._dry_ledger or Ledger(self.book)
+
+    def _report(self, outcome: Outcome) -> None:
+        if outcome.action != KNOWN or outcome.superseded:
+            self.outcomes.append(outcome)
+
+    def by_rules(self, session_id: str) -> None:
+        last = distillation.last_event(self.db, session_id)
+        after = 0 if self.again else distillation.position(self.db, session_id, RULES)
+        events = history.of_session(self.db, session_id)
+        found = by_rules.notes_from(events, after)
+        with Transaction(self.db):
+            forgotten = tombstones.load(self.project, self.db)
+            ledger = self._ledger() if found else None
+            for note in found:
+                if (
+                    ledger
+                    and not tombstones.covers_note(forgotten, note)
+                    and self._still_there(note.evidence[0].events)
+                ):
+                    self._report(ledger.record(note))
+            if not self.dry_run:
+                distillation.advance(self.db, session_id, RULES, last)
+                if self._still_there([event.number for event in events]):
+                    distillation.set_summary(
+                        self.db, session_id, by_rules.summary_of(events), RULES
+                    )
+
+    def _still_there(self, numbers: list[int]) -> bool:
+        """The user may have forgotten an event while it was being distilled."""
+        return history.count_of(self.db, numbers) == len(set(numbers))
+
+    def _unsent(self, session_id: str, llm: Llm) -> tuple[list[Event], int]:
+        """The events that may go to the LLM, and the tokens that may be spent on them."""
+        events = history.of_session(self.db, session_id)
+        if self.again:
+            return events, llm.max_input_tokens
+        spent, unusable = distillation.spent_on(self.db, session_id)
+        live_from = distillation.first_hook_time(self.db, session_id)
+        if live_from is None or unusable >= _MOST_UNUSABLE_REPLIES:
+            return [], 0
+        after = distillation.position(self.db, session_id, LLM)
+        left = llm.max_input_tokens - spent
+        # A session that may go on keeps half of its allowance.
+        share = left if sessions.has_ended(self.db, session_id) else left // 2
+        return [e for e in events if e.number > after and e.time >= live_from], share
+
+    def by_llm(self, session_id: str, llm: Llm) -> None:
+        """On a failure the session stays pending."""
+        from memory_rlm.knowledge import by_llm
+
+        last = distillation.last_event(self.db, session_id)
+        events, tokens = self._unsent(session_id, llm)
+        question, shown = by_llm.question_for(self.project, events, self.book.active(), tokens)
+        if question:
+            self.requests.append((session_id, by_llm.estimated_tokens(question)))
+        if self.dry_run:
+            return
+        claims, summary = self._ask(session_id, llm, question) if question else ([], "")
+        with Transaction(self.db):
+            if self._still_there([event.number for event in events]):
+                forgotten, ledger = tombstones.load(self.project, self.db), self._ledger()
+                for fields in claims:
+                    claim = by_llm.verified(self.project, fields, events, shown)
+                    if claim and not tombstones.covers_note(forgotten, claim.note):
+                        self._report(ledger.record(claim.note, claim.confirms, claim.replaces))
+                if summary:
+                    summary = scrub(summary, 600, self.project.config.capture_secret_patterns)
+                    distillation.set_summary(self.db, session_id, summary, LLM)
+                distillation.advance(self.db, session_id, LLM, last)
+
+    def _ask(self, session_id: str, llm: Llm, question: str) -> tuple[list[dict[str, object]], str]:
+        from memory_rlm.knowledge import by_llm
+
+        reply, usable = None, False
+        try:
+            reply = llm.ask(by_llm.INSTRUCTIONS, question, by_llm.SCHEMA)
+            answer, usable = by_llm.parse(reply), True
+        except ProviderError as error:
+            set_meta(self.db, "llm_error", str(error))
+            raise
+        finally:
+            if reply:
+                spent = reply.input_tokens or by_llm.estimated_tokens(question)
+                distillation.record_request(self.db, session_id, spent, reply.output_tokens, usable)
+        set_meta(self.db, "llm_error", None)
+        return answer
+
+    def run_rules(self, chosen: list[str] | None = None) -> None:
+        """The chosen sessions, or else the pending ones."""
+        for session_id in chosen or distillation.pending(self.db, RULES):
+            self.by_rules(session_id)
+
+    def run_llm(self, chosen: list[str] | None = None) -> None:
+        from memory_rlm.providers.llm import configured
+        from memory_rlm.store import lock
+
+        llm = configured(self.project)
+        if not llm and not self.dry_run:
+            set_meta(self.db, "llm_error", None)
+        # The worker and a command must not both pay for one session.
+        with lock.exclusive(self.project, "llm", timeout=600):
+            for session_id in chosen or distillation.pending(self.db, LLM)[::-1]:
+                if llm:
+                    self.by_llm(session_id, llm)
+                elif not self.dry_run:
+                    last = distillation.last_event(self.db, session_id)
+                    distillation.advance(self.db, session_id, LLM, last)

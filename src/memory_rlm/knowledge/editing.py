@@ -1,0 +1,228 @@
+"""Write, change and file notes on request."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from memory_rlm import paths, times
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.knowledge import ledger
+from memory_rlm.knowledge.ledger import Ledger, Outcome
+from memory_rlm.note import ACTIVE, KINDS, REACHES, Evidence, Note
+from memory_rlm.project import Project
+from memory_rlm.redact import first_secret, scrub
+from memory_rlm.store import notes
+from memory_rlm.store.database import Transaction
+from memory_rlm.store.notes import Notebook
+
+LONGEST_TEXT = 20_000
+_DEFAULT_LIFETIME = "1d"
+
+
+@dataclass
+class Draft:
+    """What the caller gave. None leaves a field as it is."""
+
+    text: str | None = None
+    kind: str | None = None
+    subject: str | None = None
+    reason: str | None = None
+    tags: Sequence[str] | None = None
+    folder: str | None = None
+    metadata: dict[str, Any] | None = None
+    confidence: float | None = None
+    pinned: bool | None = None
+    reach: str | None = None
+    expires: str | None = None
+    files: Sequence[str] | None = None
+    symbols: Sequence[str] | None = None
+
+
+def one_of(name: str, value: str, choices: Sequence[str]) -> str:
+    spelled = value.strip().lower().replace("-", "_").replace(" ", "_")
+    if spelled not in choices:
+        raise MemoryRlmError(f"{name} must be one of {', '.join(choices)}")
+    return spelled
+
+
+def folder_path(typed: str) -> str:
+    parts = [part.strip() for part in typed.replace("\\", "/").split("/") if part.strip()]
+    if any(part in (".", "..") for part in parts):
+        raise MemoryRlmError("a folder is a path such as design/api, without . or ..")
+    return "/".join(parts)
+
+
+def is_in_folder(note: Note, folder: str) -> bool:
+    return f"{note.folder}/".startswith(f"{folder}/")
+
+
+def cleaned(project: Project, name: str, value: Any) -> Any:
+    """Without private spans. A secret is refused, so that the writer knows it was not kept."""
+    if isinstance(value, dict):
+        cleaned(project, name, json.dumps(value, ensure_ascii=False, indent=0))
+        return {
+            cleaned(project, name, key): cleaned(project, name, item) for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [cleaned(project, name, item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if len(value) > LONGEST_TEXT:
+        raise MemoryRlmError(
+            f"the {name} is longer than {LONGEST_TEXT:,} characters; nothing was saved"
+        )
+    if secret := first_secret(value, project.config.capture_secret_patterns):
+        raise MemoryRlmError(
+            f"line {secret[1]} of the {name} holds a secret ({secret[0]}); nothing was saved. "
+            "Say where the secret is kept instead."
+        )
+    return scrub(value, 2 * LONGEST_TEXT).strip()
+
+
+class Editor:
+    def __init__(
+        self, project: Project, book: Notebook, session_id: str | None, dry_run: bool = False
+    ) -> None:
+        self.project = project
+        self.book = book
+        self.session_id = session_id
+        self.dry_run = dry_run
+
+    def evidence(self) -> Evidence:
+        return Evidence("explicit", time.time(), session_id=self.session_id)
+
+    def _apply(self, draft: Draft, note: Note) -> None:
+        given = {
+            field.name: cleaned(self.project, field.name, value)
+            for field in fields(draft)
+            if (value := getattr(draft, field.name)) is not None
+        }
+        for name, choices in (("kind", KINDS), ("reach", REACHES)):
+            if name in given:
+                given[name] = one_of(name, given[name], choices)
+        if not 0 <= given.get("confidence", 1) <= 1:
+            raise MemoryRlmError("confidence must be from 0 to 1")
+        if "folder" in given:
+            given["folder"] = folder_path(given["folder"])
+        if "tags" in given:
+            given["tags"] = list(
+                dict.fromkeys(tag.lstrip("#").lower() for tag in given["tags"] if tag)
+            )
+        if "files" in given:
+            given["files"] = [paths.as_stored(self.project, path) for path in given["files"]]
+        if "metadata" in given:
+            merged = note.metadata | given["metadata"]
+            given["metadata"] = {key: value for key, value in merged.items() if value is not None}
+        lifetime = given.pop("expires", "")
+        if lifetime and given.setdefault("reach", "temporary") != "temporary":
+            raise MemoryRlmError("only a note with the reach temporary can expire")
+        vars(note).update(given)
+        if note.reach != "temporary":
+            note.expires = None
+        elif lifetime or not note.expires:
+            note.expires = times.parse_future(lifetime or _DEFAULT_LIFETIME, "expires")
+        if note.text in ("", "[private]"):
+            raise MemoryRlmError("the note's text is empty")
+        if note.reach == "session" and not note.session_id:
+            raise MemoryRlmError("a note for one session needs a session, and none is recorded")
+
+    def act(self, action: str, note_id: str, draft: Draft) -> Outcome:
+        """`action` is create, supersede, update, append or confirm."""
+        if action in ("create", "supersede"):
+            return self.create(draft, replaces=note_id)
+        if action == "confirm":
+            return self.confirm(note_id)
+        return self.update(note_id, draft, append=action == "append")
+
+    def create(self, draft: Draft, replaces: str | None = None) -> Outcome:
+        with Transaction(self.book.db):
+            old = self.book.get(replaces) if replaces else None
+            note = Note("fact", "", [self.evidence()], branch=self.project.branch())
+            if old:
+                if old.status != ACTIVE:
+                    raise MemoryRlmError(f"{old.id} is {old.status} already")
+                for name in (
+                    "kind",
+                    "subject",
+                    "tags",
+                    "folder",
+                    "pinned",
+                    "reach",
+                    "files",
+                    "symbols",
+                ):
+                    setattr(note, name, getattr(old, name))
+            self._apply(draft, note)
+            return Ledger(self.book, self.dry_run).record(note, replaces=old)
+
+    def update(self, note_id: str, draft: Draft, append: bool = False) -> Outcome:
+        if draft == Draft() or (append and not draft.text):
+            raise MemoryRlmError("nothing to change was given")
+        with Transaction(self.book.db):
+            note, before = self.book.get(note_id), self.book.get(note_id)
+            self._apply(draft, note)
+            if append:
+                note.text = cleaned(self.project, "text", f"{before.text}\n{note.text}")
+            if (note.text, note.reason) != (before.text, before.reason):
+                note.earlier.append({"text": before.full_text, "until": time.time()})
+                # The words are no longer those of the first evidence.
+                note.metadata["edited"] = True
+                ledger.add_evidence(note, [self.evidence()], 0)
+                note.confidence = (
+                    before.confidence if draft.confidence is None else draft.confidence
+                )
+            note.updated = time.time()
+            moves = (note.reach == "user") != (before.reach == "user")
+            if moves:
+                note.number = 0
+                for piece in note.evidence:
+                    piece.events = []  # Their ids mean nothing in another database.
+            self.save(note)
+            if moves and not self.dry_run:
+                notes.delete(self.book.home_of(before), before)
+        return Outcome("updated", note)
+
+    def confirm(self, note_id: str) -> Outcome:
+        """Vouch for a note as it stands, which also brings back one that was wrongly superseded."""
+        with Transaction(self.book.db):
+            note = self.book.get(note_id)
+            ledger.add_evidence(note, [self.evidence()], note.confidence)
+            note.state, note.superseded_by = ACTIVE, None
+            self.save(note)
+        return Outcome(ledger.CONFIRMED, note)
+
+    def save(self, note: Note) -> None:
+        if not self.dry_run:
+            self.book.save(note)
+
+    def notes_in(self, folder: str) -> list[Note]:
+        """Folders belong to the project; the user's notes keep theirs."""
+        found = [
+            note for note in notes.select(self.book.db) if folder and is_in_folder(note, folder)
+        ]
+        if not found:
+            raise MemoryRlmError(f"there is no folder {folder!r} in this project")
+        return found
+
+    def rename_folder(self, old: str, new: str) -> int:
+        if not folder_path(new):
+            raise MemoryRlmError("the folder's new name is empty")
+        return self.move_folder(old, new)
+
+    def move_folder(self, old: str, new: str) -> int:
+        """Rename a folder and those below it, all at once."""
+        old, new = folder_path(old), folder_path(cleaned(self.project, "folder", new))
+        with Transaction(self.book.db):
+            moved = self.notes_in(old)
+            for note in moved:
+                note.folder = folder_path(new + note.folder.removeprefix(old))
+                self.save(note)
+        return len(moved)
+
+
+def folder_counts(book: Notebook) -> dict[str, int]:
+    """Active notes directly in each folder."""
+    return dict(sorted(Counter(note.folder for note in book.active() if note.folder).items()))

@@ -1,0 +1,129 @@
+"""Forget: remove an item and every copy that we made of it."""
+
+import glob
+import os
+import re
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from memory_rlm import folders
+from memory_rlm.capture import importer
+from memory_rlm.errors import MemoryRlmError, StoreError
+from memory_rlm.event import Event
+from memory_rlm.knowledge.editing import Editor, folder_path
+from memory_rlm.note import Note
+from memory_rlm.project import Project
+from memory_rlm.store import backups, database, erasure, history, lock, sessions, spool, tombstones
+from memory_rlm.store.database import Transaction
+from memory_rlm.store.erasure import Target
+from memory_rlm.store.notes import Notebook, is_note_id
+
+_SHORTEST_PATTERN = 3
+
+
+@dataclass
+class Forgotten:
+    events: list[Event] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    passages: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+def target_for(
+    book: Notebook,
+    item_id: str | None,
+    session: str | None,
+    pattern: str | None,
+    regex: bool = False,
+) -> Target:
+    if sum(bool(given) for given in (item_id, session, pattern)) != 1:
+        raise MemoryRlmError("give exactly one of an id, a session and a pattern")
+    if session:
+        return Target(session_id=sessions.resolve(book.db, session))
+    if item_id:
+        if item_id.strip().isdigit():
+            raise MemoryRlmError(
+                f"say e{item_id.strip()} for the event or n{item_id.strip()} for the note"
+            )
+        if is_note_id(item_id):
+            return Target(notes=[book.get(item_id)])
+        return Target(event=history.get(book.db, item_id))
+    text = (pattern or "").strip()
+    try:
+        compiled = re.compile(
+            text if regex else r"\s+".join(map(re.escape, text.split())), re.IGNORECASE
+        )
+    except re.error as error:
+        raise MemoryRlmError(
+            f"the pattern is not a valid regular expression: {error.msg}"
+        ) from None
+    if len(text) < _SHORTEST_PATTERN or compiled.search(""):
+        raise MemoryRlmError("that pattern would match nearly everything; give a longer one")
+    return Target(pattern=compiled)
+
+
+def forget(project: Project, book: Notebook, target: Target, dry_run: bool = False) -> Forgotten:
+    """No backup is taken first: it would keep what is to go."""
+    result = Forgotten()
+    if not dry_run:
+        # What is still unread must be stored to be recognised, or it would arrive later.
+        backups.follow_move(project, book.db)
+        spool.drain(project, book.db)
+        importer.catch_up(project, book.db)
+    with lock.exclusive(project, "backups", timeout=600):
+        for db in book.databases():
+            with Transaction(db):
+                plan = erasure.plan(db, target)
+                result.events += plan.events
+                result.notes += plan.notes
+                result.passages += len(plan.trimmed_events) + len(plan.trimmed_notes)
+                if not dry_run:
+                    whole = [tombstones.of_session(target.session_id)] if target.session_id else []
+                    tombstones.add(project, book.db, plan.digests() + whole)
+                    erasure.carry_out(db, target, plan)
+            if not dry_run and not erasure.wipe_free_space(db):
+                result.warnings.append(
+                    "another process is reading the memory, so its log keeps "
+                    "the text until that ends"
+                )
+        if not dry_run:
+            _erase_from_copies(project, book, target, result)
+    return result
+
+
+def _erase_from_copies(project: Project, book: Notebook, target: Target, result: Forgotten) -> None:
+    copies = [backups.archive_path(project)]
+    for folder in (database.backup_folder(project), database.backup_folder(None)):
+        copies += [backup.path for backup in backups.listed(folder)]
+        for unfinished in glob.glob(os.path.join(glob.escape(folder), "*.partial*")):
+            folders.remove(unfinished)
+    for path in filter(os.path.exists, copies):
+        try:
+            with closing(database.open_file(path)) as db:
+                plan = erasure.plan(db, target)
+                # The archive holds events that the memory no longer has.
+                tombstones.add(project, book.db, plan.digests())
+                if path == backups.archive_path(project):
+                    result.events += plan.events
+                    result.notes += plan.notes
+                erasure.carry_out(db, target, plan)
+                erasure.wipe_free_space(db)
+        except (sqlite3.Error, StoreError) as error:
+            result.warnings.append(f"{path} could not be cleaned ({error}); delete it to be sure")
+    unreadable = glob.glob(glob.escape(database.location(project)) + ".damaged-*")
+    unreadable += glob.glob(os.path.join(glob.escape(spool.folder(project)), "*"))
+    waiting = spool.waiting(project)
+    result.warnings += [
+        f"{path} may hold a copy; delete it to be sure"
+        for path in unreadable
+        if path not in waiting
+    ]
+
+
+def delete_folder(editor: Editor, folder: str, with_notes: bool) -> int:
+    """Its notes move up to the folder above, or are forgotten. Return how many there were."""
+    folder = folder_path(folder)
+    if not with_notes:
+        return editor.move_folder(folder, folder.rpartition("/")[0])
+    return len(forget(editor.project, editor.book, Target(notes=editor.notes_in(folder))).notes)

@@ -1,0 +1,150 @@
+"""Compare two statements: does one repeat the other, or reverse it?"""
+
+import re
+from functools import lru_cache
+
+from memory_rlm.knowledge.vocabulary import FILLER
+from memory_rlm.store.words import STOP_WORDS
+
+_WORD = r"[^\W_][\w+#]*(?:[./-][\w+#]+)*"
+# What follows one of these, up to the end of its phrase, is turned down.
+_AGAINST = (
+    r"\b(?:never|dont|do not|not|no longer|no more|no|wont|mustnt|shouldnt|"
+    r"cant|avoid|stop|quit|without|"
+    r"instead of|rather than|(?<!all )over|drop(?:ping|ped)?|ditch(?:ing|ed)?|"
+    r"scrap|abandon(?:ed|ing)?|hate|"
+    r"(?:gave|give|giving) up on|done with|(?:mov\w+|migrat\w+) (?:off|away "
+    r"from)|replac(?:e|es|ed|ing)|"
+    r"phas\w+ out|(?:forget what i said|changed my mind) (?:about|on)|from(?= \S+ to\b))\b"
+)
+_PHRASE_END = r"[,;:!(]|\.(?: |$)| - |\b(?:and|but|with|to|use(?= \S+ instead))\b"
+_SCOPE = r"\b(?:for|in|on|inside|when|under)\b"
+_REASON = r"\b(?:because|since|so that|otherwise|unless|as it)\b.*"
+_CHOICE = (
+    r"\b(?:use|uses|using|with|to|on|chose|picked|prefer|keep|keeping|"
+    r"adopt)\s+(?:the |a |an )?(\S+)"
+)
+_CHANGE = (
+    r"\b(?:now|instead|switch\w*|mov\w+|migrat\w+|actually|changed?|anymore|again|going forward)\b"
+)
+_MOTION = frozenset(
+    """adopt allow allowed back chose drop go keep migrat mov pick stay stick switch""".split()
+)
+
+
+def plain(text: str) -> str:
+    """Lower case, without apostrophes or emphasis, so that one pattern fits all spellings."""
+    text = re.sub(r"\bwe['’]re\b", "we re", " ".join(text.lower().split()))
+    return re.sub(r"['’*`]|(?<!\w)_|_(?!\w)", "", text)
+
+
+def _stem(word: str) -> str:
+    stem = re.sub(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$", "", word)
+    return re.sub(r"(?<=\w\w)([bgmnpt])\1$", r"\1", stem)
+
+
+def topic_words(text: str) -> frozenset[str]:
+    words = re.findall(_WORD, plain(text))
+    return frozenset(_stem(w) for w in words if w not in STOP_WORDS and w not in FILLER)
+
+
+def exact_key(text: str) -> str:
+    """Equal for texts that differ only in case, spacing and closing punctuation."""
+    return " ".join(text.casefold().split()).rstrip(".!")
+
+
+class _Stance:
+    """What a statement is for, what it is against, and where it applies."""
+
+    def __init__(self, text: str) -> None:
+        words = re.sub(_REASON, "", plain(text).replace("from now on", "now"))
+        self.announces_change = bool(re.search(_CHANGE, words))
+        affirmed, *denials = re.split(_AGAINST, words)
+        self.against: set[str] = set()
+        self.denied_phrases: list[frozenset[str]] = []
+        scopes = []
+        for denial in denials:
+            denied, *rest = re.split(f"({_PHRASE_END})", denial, maxsplit=1)
+            thing, *where = re.split(_SCOPE, denied, maxsplit=1)
+            if turned_down := topic_words(thing) - _MOTION:
+                self.denied_phrases.append(turned_down)
+                self.against |= turned_down
+            scopes += where
+            affirmed += " , " + "".join(rest)
+        scopes += re.findall(rf"{_SCOPE}([^,;.]*)", affirmed)
+        scopes += re.findall(r"\b(?:mov|switch|migrat)\w+ (.+?) to\b", affirmed)
+        self.scope = topic_words(" ".join(scopes)) - _MOTION
+        self.favours = topic_words(affirmed) - _MOTION - self.against
+        self.choices = topic_words(" ".join(re.findall(_CHOICE, affirmed))) - self.scope - _MOTION
+        self.numbers = set(re.findall(r"\d+", words))
+
+    def turns_down(self, other: "_Stance") -> bool:
+        chosen = other.favours - other.scope
+        return any(
+            # "never commit secrets" is not against "commit often".
+            phrase <= chosen and (phrase & other.choices or 2 * len(phrase) >= len(chosen))
+            for phrase in self.denied_phrases
+        )
+
+
+_stance = lru_cache(maxsize=4096)(_Stance)
+
+
+def overlap(first: frozenset[str] | set[str], second: frozenset[str] | set[str]) -> float:
+    return len(first & second) / len(first | second) if first or second else 1.0
+
+
+def reverses(new_text: str, old_text: str) -> bool:
+    new, old = _stance(new_text), _stance(old_text)
+    if new.scope and old.scope and not new.scope & old.scope:
+        return False
+    # "Never use floats for money" leaves floats elsewhere alone, and the other way round.
+    narrower = bool(new.scope) and not old.scope and not new.announces_change
+    if (new.turns_down(old) or old.turns_down(new)) and not narrower:
+        return True
+    same_question = new.scope and overlap(new.scope, old.scope) >= 0.5
+    other_answer = (
+        new.choices and old.choices and not (new.choices & old.favours or old.choices & new.favours)
+    )
+    if same_question and other_answer and new.announces_change:
+        return True
+    # The same sentence with another number.
+    wording = [{word for word in stance.favours if not word.isdigit()} for stance in (new, old)]
+    return bool(
+        new.numbers
+        and old.numbers
+        and new.numbers != old.numbers
+        and wording[0] == wording[1] != set()
+    )
+
+
+def likeness(first_text: str, second_text: str) -> float:
+    """From 0 to 1. Statements that are for and against different things score 0."""
+    first, second = _stance(first_text), _stance(second_text)
+    if (
+        first.against & second.favours
+        or second.against & first.favours
+        or first.numbers != second.numbers
+    ):
+        return 0
+    if bool(first.against) != bool(second.against) and not (first.favours and second.favours):
+        return 0
+    return overlap(
+        first.favours | first.against | first.scope, second.favours | second.against | second.scope
+    )
+
+
+def repeats(new_text: str, old_text: str) -> bool:
+    if exact_key(new_text) == exact_key(old_text):
+        return True
+    same_order = _in_order(new_text) == _in_order(old_text)
+    return bool(topic_words(new_text)) and same_order and likeness(new_text, old_text) == 1
+
+
+def _in_order(text: str) -> list[str]:
+    """Order matters: "lint before testing" is not "test before linting"."""
+    words = re.findall(_WORD, re.sub(_REASON, "", plain(text)))
+    kept = (
+        w for w in words if w in ("before", "after") or (w not in STOP_WORDS and w not in FILLER)
+    )
+    return [stem for stem in map(_stem, kept) if stem not in _MOTION]

@@ -1,0 +1,128 @@
+"""Consolidate and prune."""
+
+import time
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from memory_rlm.knowledge import ledger, meaning
+from memory_rlm.note import ACTIVE, Note
+from memory_rlm.project import Project
+from memory_rlm.store import backups, database, erasure, history, notes, transfer
+from memory_rlm.store.database import Transaction
+from memory_rlm.store.notes import Notebook
+
+IDLE_DAYS = 14
+_NEAR = 0.6
+
+
+@dataclass
+class Consolidation:
+    # In each group the note to keep comes first.
+    exact: list[list[Note]] = field(default_factory=list)
+    near: list[list[Note]] = field(default_factory=list)
+    idle: list[Note] = field(default_factory=list)
+
+
+def _are_alike(first: Note, second: Note) -> bool:
+    one_kind = first.kind == second.kind or {first.kind, second.kind} <= {
+        "decision",
+        "convention",
+        "preference",
+    }
+    distinct_things = first.kind == "handoff" or first.metadata.get(
+        "command"
+    ) != second.metadata.get("command")
+    return (
+        one_kind
+        and not distinct_things
+        and ledger.same_audience(first, second)
+        and meaning.likeness(first.text, second.text) >= _NEAR
+        and not meaning.reverses(first.text, second.text)
+    )
+
+
+def _groups(active: list[Note]) -> list[list[Note]]:
+    """Each note is compared only with the groups whose first note shares a word with it."""
+    groups: list[list[Note]] = []
+    by_word: dict[str, list[int]] = {}
+    for note in sorted(active, key=lambda n: (not n.pinned, -n.confidence, -len(n.text), n.number)):
+        words = meaning.topic_words(note.text)
+        nearby = sorted({index for word in words for index in by_word.get(word, ())})
+        if group := next((groups[i] for i in nearby if _are_alike(groups[i][0], note)), None):
+            group.append(note)
+        else:
+            for word in words:
+                by_word.setdefault(word, []).append(len(groups))
+            groups.append([note])
+    return [group for group in groups if len(group) > 1]
+
+
+def _merge(book: Notebook, groups: list[list[Note]]) -> None:
+    """The others stay in the history, superseded by the one that is kept."""
+    for kept, *others in groups:
+        for other in others:
+            ledger.absorb(kept, other)
+            ledger.supersede(other, kept)
+            book.save(other)
+        book.save(kept)
+
+
+def merge_exact_repeats(book: Notebook) -> list[list[Note]]:
+    """Saving merges these as they come; they arise from imports and edits."""
+    with Transaction(book.db):
+        same: dict[tuple[object, ...], list[Note]] = {}
+        for note in book.active():
+            owner = note.session_id if note.reach == "session" else note.reach
+            name = note.subject if note.kind == "handoff" else ""
+            same.setdefault((note.kind, owner, name, meaning.exact_key(note.text)), []).append(note)
+        groups = [group for group in same.values() if len(group) > 1]
+        _merge(book, groups)
+    return groups
+
+
+def consolidate(project: Project, book: Notebook, merge: bool) -> Consolidation:
+    report = Consolidation(exact=merge_exact_repeats(book))
+    if merge:
+        backups.take(database.backup_folder(project), book.db, "consolidate")
+    with Transaction(book.db):
+        active = book.active()
+        report.near = _groups(active)
+        idle_since = time.time() - IDLE_DAYS * 86400
+        report.idle = [
+            note for note in active if note.kind == "handoff" and note.updated < idle_since
+        ]
+        if merge:
+            _merge(book, report.near)
+    return report
+
+
+def prune(project: Project, book: Notebook, before: float, apply: bool) -> tuple[int, int]:
+    """Move old events and old inactive notes to the archive, and return how many of each.
+
+    Events that a remaining note rests on stay.
+    """
+    db = book.db
+    all_notes = notes.select(db)
+    old_notes = [
+        n for n in all_notes if n.status != ACTIVE and max(n.updated, n.expires or 0) < before
+    ]
+    cited = {
+        number for n in all_notes if n not in old_notes for e in n.evidence for number in e.events
+    }
+    numbers = [number for number in history.numbers_before(db, before) if number not in cited]
+    if apply and (numbers or old_notes):
+        backups.take(database.backup_folder(project), db, "prune")
+        with closing(database.open_file(backups.archive_path(project))) as archive:
+            loader = transfer.Loader(Notebook(archive), {})
+            # Each batch is safe in the archive before it leaves the memory.
+            for start in range(0, len(numbers), 500):
+                batch = history.by_numbers(db, numbers[start : start + 500])
+                with Transaction(archive):
+                    for event in sorted(batch, key=lambda event: event.number):
+                        loader.load(transfer.record_of(event))
+                erasure.delete_events(db, batch)
+            for note in old_notes:
+                loader.load(transfer.record_of(note))
+                notes.delete(db, note)
+        erasure.wipe_free_space(db)
+    return len(numbers), len(old_notes)

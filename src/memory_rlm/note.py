@@ -1,0 +1,153 @@
+"""A note: something that is known, with what it rests on."""
+
+from __future__ import annotations
+
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+KNOWLEDGE_KINDS = ("decision", "convention", "preference", "fix", "dead_end", "fact")
+WORK_KINDS = ("task", "debt", "handoff")
+KINDS = KNOWLEDGE_KINDS + WORK_KINDS
+REACHES = ("project", "user", "session", "temporary")
+
+ACTIVE = "active"
+SUPERSEDED = "superseded"
+CLOSED = "closed"
+EXPIRED = "expired"
+
+# What a piece of evidence is, and how that is put in words.
+BASES = {
+    "user": "said by the user",
+    "command": "confirmed by a command",
+    "assistant": "stated by the assistant",
+    "explicit": "saved explicitly",
+}
+
+
+class Evidence:
+    __slots__ = ("basis", "events", "quote", "session_id", "time")
+
+    def __init__(
+        self,
+        basis: str,
+        time: float,
+        quote: str = "",
+        events: list[int] | None = None,
+        session_id: str | None = None,
+    ) -> None:
+        self.basis = basis
+        self.time = time
+        self.quote = quote
+        self.events = events or []
+        self.session_id = session_id
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__slots__}
+
+
+class Note:
+    """`number` is its id in one database; `uid` follows it through exports and backups."""
+
+    def __init__(
+        self,
+        kind: str,
+        text: str,
+        evidence: list[Evidence],
+        *,
+        subject: str = "",
+        reason: str = "",
+        tags: list[str] | None = None,
+        folder: str = "",
+        metadata: dict[str, Any] | None = None,
+        confidence: float = 1.0,
+        pinned: bool = False,
+        reach: str = "project",
+        expires: float | None = None,
+        branch: str | None = None,
+        files: list[str] | None = None,
+        symbols: list[str] | None = None,
+        state: str = ACTIVE,
+        superseded_by: str | None = None,
+        earlier: list[dict[str, Any]] | None = None,
+        updated: float = 0,
+        uid: str = "",
+        number: int = 0,
+    ) -> None:
+        self.kind = kind
+        self.text = text
+        self.evidence = evidence
+        self.subject = subject
+        self.reason = reason
+        self.tags = tags or []
+        self.folder = folder
+        self.metadata = metadata or {}
+        self.confidence = confidence
+        self.pinned = pinned
+        self.reach = reach
+        self.expires = expires
+        self.branch = branch
+        self.files = files or []
+        self.symbols = symbols or []
+        self.state = state
+        self.superseded_by = superseded_by
+        self.earlier = earlier or []
+        self.updated = updated or self.confirmed
+        self.uid = uid or os.urandom(8).hex()
+        self.number = number
+
+    def __repr__(self) -> str:
+        return f"<{self.id} {self.kind} {self.status} {self.text[:60]!r}>"
+
+    def as_dict(self) -> dict[str, Any]:
+        return vars(self) | {"evidence": [piece.as_dict() for piece in self.evidence]}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Note:
+        fields = fields | {"evidence": [Evidence(**piece) for piece in fields["evidence"]]}
+        return cls(**fields)
+
+    @property
+    def id(self) -> str:
+        return f"{'u' if self.reach == 'user' else 'n'}{self.number}"
+
+    @property
+    def status(self) -> str:
+        lapsed = self.expires is not None and self.expires <= time.time()
+        return EXPIRED if lapsed and self.state == ACTIVE else self.state
+
+    @property
+    def basis(self) -> str:
+        return self.evidence[0].basis
+
+    @property
+    def session_id(self) -> str | None:
+        return self.evidence[0].session_id
+
+    @property
+    def created(self) -> float:
+        return min(piece.time for piece in self.evidence)
+
+    @property
+    def confirmed(self) -> float:
+        return max(piece.time for piece in self.evidence)
+
+    @property
+    def is_standing(self) -> bool:
+        """A standing rule does not fade with age."""
+        return self.pinned or self.kind in ("convention", "preference")
+
+    @property
+    def full_text(self) -> str:
+        reason = self.reason if self.reason not in self.text else ""
+        return f"{self.text}\nReason: {reason}" if reason else self.text
+
+    def is_visible_in(self, session_id: str | None) -> bool:
+        return self.reach != "session" or self.session_id == session_id
+
+    def is_about(self, path: str) -> bool:
+        """`path` is a file, a folder, or the last parts of either."""
+        return any(f"/{path}/" in f"/{own}/" for own in self.files)

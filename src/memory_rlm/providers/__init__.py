@@ -1,0 +1,1 @@
+"""Clients of remote and local models. Nothing here runs unless the user has configured it."""

@@ -1,0 +1,131 @@
+"""Ask an LLM for JSON, through its maker's SDK."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from memory_rlm.config import Config, layers
+from memory_rlm.errors import ProviderError
+from memory_rlm.project import Project
+from memory_rlm.redact import scrub
+
+_MOST_OUTPUT_TOKENS = 2000
+_RETRIES = 1
+# Provider: default model, the variable that may hold its key, default address.
+_DEFAULTS = {
+    "anthropic": ("claude-haiku-4-5", "ANTHROPIC_API_KEY", ""),
+    "openai": ("gpt-4.1-mini", "OPENAI_API_KEY", ""),
+    "ollama": ("llama3.2", "", "http://localhost:11434"),
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    input_tokens: int
+    output_tokens: int
+    cut_short: bool
+
+
+@dataclass(frozen=True)
+class Llm:
+    provider: str
+    model: str
+    base_url: str
+    timeout: float
+    max_input_tokens: int
+    api_key: str = field(repr=False)
+
+    def ask(self, instructions: str, question: str, schema: dict[str, Any]) -> Reply:
+        if not self.api_key:
+            variable = _DEFAULTS[self.provider][1]
+            raise ProviderError(f"{self.provider} needs a key: set llm.api_key or {variable}")
+        ask = _ask_anthropic if self.provider == "anthropic" else _ask_openai
+        try:
+            return ask(self, instructions, question, schema)
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
+            raise self.failure(f"its answer is not in the API's format ({error})") from error
+
+    def failure(self, cause: object) -> ProviderError:
+        text = " ".join(str(cause).replace(self.api_key, "[key]").split())
+        return ProviderError(f"{self.provider} ({self.model}): {scrub(text, 1000)[:250]}")
+
+
+def configured(project: Project) -> Llm | None:
+    """Read from the files each time: the hooks' cache holds none of these settings."""
+    config = Config(layers.merge(project.root, project.state_folder).values, [], [])
+    if not config.llm_provider:
+        return None
+    model, key_variable, address = _DEFAULTS[config.llm_provider]
+    address = (config.llm_base_url or address).rstrip("/")
+    if config.llm_provider == "ollama" and not address.endswith("/v1"):
+        address += "/v1"
+    # A key from the environment is for its provider's own address, not for another.
+    key = config.llm_api_key or ("not-needed" if address else os.environ.get(key_variable, ""))
+    return Llm(
+        config.llm_provider,
+        config.llm_model or model,
+        address,
+        config.llm_timeout_seconds,
+        config.llm_max_input_tokens,
+        key,
+    )
+
+
+def _ask_anthropic(llm: Llm, instructions: str, question: str, schema: dict[str, Any]) -> Reply:
+    import anthropic
+
+    try:
+        with anthropic.Anthropic(
+            api_key=llm.api_key,
+            base_url=llm.base_url or None,
+            timeout=llm.timeout,
+            max_retries=_RETRIES,
+        ) as client:
+            message = client.messages.create(
+                model=llm.model,
+                max_tokens=_MOST_OUTPUT_TOKENS,
+                system=instructions,
+                messages=[{"role": "user", "content": question}],
+                output_config={"format": {"type": "json_schema", "schema": schema}},
+            )
+    except anthropic.AnthropicError as error:
+        raise llm.failure(error) from error
+    text = "".join(block.text for block in message.content if block.type == "text")
+    usage = message.usage
+    return Reply(text, usage.input_tokens, usage.output_tokens, message.stop_reason == "max_tokens")
+
+
+def _ask_openai(llm: Llm, instructions: str, question: str, schema: dict[str, Any]) -> Reply:
+    import openai
+
+    # OpenAI's own reasoning models refuse `max_tokens`; compatible servers may know nothing else.
+    limit: dict[str, Any] = {
+        "max_tokens" if llm.base_url else "max_completion_tokens": _MOST_OUTPUT_TOKENS
+    }
+    try:
+        with openai.OpenAI(
+            api_key=llm.api_key,
+            base_url=llm.base_url or None,
+            timeout=llm.timeout,
+            max_retries=_RETRIES,
+        ) as client:
+            completion = client.chat.completions.create(
+                model=llm.model,
+                messages=[
+                    {"role": "system", "content": instructions},
+                    {"role": "user", "content": question},
+                ],
+                response_format={
+                    "type": "json_schema",
+                    "json_schema": {"name": "notes", "strict": True, "schema": schema},
+                },
+                **limit,
+            )
+    except openai.OpenAIError as error:
+        raise llm.failure(error) from error
+    choice, usage = completion.choices[0], completion.usage
+    tokens_in, tokens_out = (usage.prompt_tokens, usage.completion_tokens) if usage else (0, 0)
+    return Reply(
+        choice.message.content or "", tokens_in, tokens_out, choice.finish_reason == "length"
+    )

@@ -1,0 +1,78 @@
+"""The notes that lead a briefing."""
+
+from collections.abc import Collection
+
+from memory_rlm.event import Event
+from memory_rlm.note import ACTIVE, SUPERSEDED, WORK_KINDS, Note
+from memory_rlm.project import Project
+from memory_rlm.recall import note_views, ranking
+from memory_rlm.recall.layout import Item, Section
+
+_WORK_SHARE = 0.3
+
+
+class Known:
+    def __init__(self, project: Project, notes: list[Note], session_id: str, now: float) -> None:
+        self.project = project
+        self.session_id = session_id
+        self.now = now
+        self.active = [n for n in notes if n.status == ACTIVE and n.is_visible_in(session_id)]
+        self._reversed = _sources([note for note in notes if note.status == SUPERSEDED])
+        self._noted = _sources(self.active)
+
+    def was_reversed_in(self, events: list[Event]) -> bool:
+        return any(event.number in self._reversed for event in events)
+
+    def stands_for(self, event: Event) -> bool:
+        """Whether the event says what was later reversed, or no more than a note does."""
+        quoted = self._noted.get(event.number, "")
+        return self.was_reversed_in([event]) or len(event.text) <= len(quoted) + 3
+
+    def commands(self) -> dict[str, Note]:
+        return {note.metadata["command"]: note for note in self.active if _is_command(note)}
+
+    def sections(
+        self,
+        share: float,
+        since: float = 0,
+        active_files: Collection[str] = (),
+        own_words_shown: bool = False,
+    ) -> list[Section]:
+        def is_news(note: Note) -> bool:
+            own = note.session_id == self.session_id
+            if since:
+                return note.updated > since and not own
+            return not (own and own_words_shown and note.basis == "user")
+
+        notes = [note for note in self.active if not _is_command(note) and is_news(note)]
+        config = self.project.config
+        notes.sort(
+            key=lambda n: (-ranking.note_score(config, n, self.now, active_files), -n.confirmed)
+        )
+        knowledge = [self._item(note) for note in notes if note.kind not in WORK_KINDS]
+        work = [note for note in notes if note.kind in WORK_KINDS]
+        work.sort(key=lambda note: note.kind != "handoff")
+        return [
+            Section("Notes", knowledge, share * (1 - _WORK_SHARE * bool(work)), "note"),
+            Section(
+                "Open handoffs and tasks", [*map(self._item, work)], share * _WORK_SHARE, "task"
+            ),
+        ]
+
+    def _item(self, note: Note) -> Item:
+        return Item(*(note_views.line(note, self.now, limit) for limit in (260, 700)))
+
+
+def _is_command(note: Note) -> bool:
+    """These are listed with the usual commands."""
+    return note.basis == "command" and isinstance(note.metadata.get("command"), str)
+
+
+def _sources(notes: list[Note]) -> dict[int, str]:
+    """What these notes quote of each prompt or reply."""
+    quoted: dict[int, str] = {}
+    for note in notes:
+        for piece in note.evidence:
+            for number in piece.events if piece.basis in ("user", "assistant") else ():
+                quoted[number] = quoted.get(number, "") + piece.quote
+    return quoted

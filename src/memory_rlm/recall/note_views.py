@@ -1,0 +1,94 @@
+"""Show notes as text or as plain values."""
+
+import json
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from memory_rlm.note import ACTIVE, BASES, Note
+from memory_rlm.recall.quoting import age, clipped, iso_time, local_time, one_line
+from memory_rlm.store.notes import Notebook
+
+_VOICES = {"user": "user", "command": "observed", "assistant": "assistant", "explicit": "saved"}
+_MOST_SHOWN = 8
+# fmt: off
+_PLAIN_FIELDS = (
+    "id", "kind", "text", "status", "subject", "reason", "tags", "folder", "metadata", "confidence",
+    "pinned", "reach", "branch", "files", "symbols", "session_id",
+)
+# fmt: on
+
+
+def line(note: Note, now: float, limit: int = 400) -> str:
+    voice = _VOICES[note.basis]
+    if note.metadata.get("worded_by") == "llm" or (
+        note.metadata.get("edited") and voice != "saved"
+    ):
+        voice += ", reworded"
+    labels = [voice, age(note.confirmed, now)]
+    labels += ["pinned"] * note.pinned + ["all projects"] * (note.reach == "user")
+    labels += ["this session only"] * (note.reach == "session")
+    labels += [f"until {local_time(note.expires)}"] if note.expires else []
+    kind = note.kind.replace("_", " ")
+    if note.status != ACTIVE:
+        kind = f"{note.status.upper()} {kind}"
+    if note.kind == "handoff" and note.subject:
+        kind += f" “{clipped(note.subject, 60)[0]}”"
+    return f"{kind} ({', '.join(labels)}): “{clipped(note.full_text, limit)[0]}” [{note.id}]"
+
+
+def listing(notes: Sequence[Note]) -> list[str]:
+    now = time.time()
+    lines = []
+    for note in notes:
+        filed = [f"in {note.folder}"] * bool(note.folder) + [
+            f"#{tag}" for tag in note.tags[:_MOST_SHOWN]
+        ]
+        lines.append(one_line(f"- {line(note, now)} {' '.join(filed)}"))
+    return lines
+
+
+def whole(book: Notebook, note: Note, quoted_text: str) -> str:
+    successor = book.successor(note)
+    facts = {
+        "Status": note.status + (f" by {successor.id}" if successor else ""),
+        "Subject": note.subject,
+        "Reach": note.reach + (f", until {local_time(note.expires)}" if note.expires else ""),
+        "Confidence": f"{note.confidence:.2f}" + ", pinned" * note.pinned,
+        "Branch": note.branch,
+        "Folder": note.folder,
+        "Tags": ", ".join(note.tags),
+        "About": ", ".join(note.files + note.symbols),
+        "Metadata": json.dumps(note.metadata, ensure_ascii=False) if note.metadata else "",
+    }
+    lines = [f"[{note.id}] {note.kind}", quoted_text]
+    lines += [f"{name}: {clipped(value, 400)[0]}" for name, value in facts.items() if value]
+    lines.append("Evidence:")
+    for piece in note.evidence[:1] + note.evidence[1:][1 - _MOST_SHOWN :]:
+        said = f": “{clipped(piece.quote, 300)[0]}”" if piece.quote else ""
+        events = "".join(f" [e{number}]" for number in piece.events[:_MOST_SHOWN])
+        lines.append(f"- {BASES[piece.basis]}, {local_time(piece.time)}{said}{events}")
+    if note.earlier:
+        lines.append("Earlier text:")
+        lines += [
+            f"- until {local_time(version['until'])}: “{clipped(version['text'], 300)[0]}”"
+            for version in note.earlier[-_MOST_SHOWN:]
+        ]
+    return "\n".join(lines)
+
+
+def as_json(book: Notebook, note: Note) -> dict[str, Any]:
+    successor = book.successor(note) if note.superseded_by else None
+    return {name: getattr(note, name) for name in _PLAIN_FIELDS} | {
+        "freshness": None,
+        "superseded_by": successor and successor.id,
+        "created": iso_time(note.created),
+        "confirmed": iso_time(note.confirmed),
+        "expires": note.expires and iso_time(note.expires),
+        "evidence": [
+            piece.as_dict()
+            | {"time": iso_time(piece.time), "events": [f"e{n}" for n in piece.events]}
+            for piece in note.evidence
+        ],
+        "earlier": [version | {"until": iso_time(version["until"])} for version in note.earlier],
+    }

@@ -1,0 +1,68 @@
+"""Say what a change to the notes did, for the CLI and MCP alike."""
+
+import time
+
+from memory_rlm.knowledge.editing import folder_counts
+from memory_rlm.knowledge.forgetting import Forgotten
+from memory_rlm.knowledge.ledger import Outcome
+from memory_rlm.knowledge.upkeep import IDLE_DAYS, Consolidation
+from memory_rlm.recall import note_views
+from memory_rlm.recall.quoting import one_line, summary
+from memory_rlm.store.notes import Notebook
+from memory_rlm.text import counted
+
+_VERBS = {
+    "added": "add",
+    "confirmed": "confirm",
+    "updated": "update",
+    "closed": "close",
+    "known": "keep",
+}
+_MOST_PREVIEWED = 15
+
+
+def outcome(result: Outcome, dry_run: bool = False) -> str:
+    now = time.time()
+    verb = f"Would {_VERBS[result.action]}" if dry_run else result.action.capitalize()
+    text = note_views.line(result.note, now, 200)
+    lines = [f"{verb}: {text if result.note.number else text.rpartition(' [')[0]}"]
+    lines += [
+        f"  which supersedes {note_views.line(old, now, 200).removeprefix('SUPERSEDED ')}"
+        for old in result.superseded
+    ]
+    return "\n".join(lines)
+
+
+def forgotten(result: Forgotten, dry_run: bool) -> str:
+    """Only a dry run shows the text."""
+    if not (result.events or result.notes or result.passages):
+        return "\n".join(["Nothing in the memory matches.", *result.warnings])
+    what = f"{counted(len(result.events), 'event')} and {counted(len(result.notes), 'note')}"
+    what += f", and {counted(result.passages, 'passage')} in other items" if result.passages else ""
+    if not dry_run:
+        return "\n".join([f"Forgot {what}.", *(f"Note: {text}." for text in result.warnings)])
+    items = note_views.listing(result.notes) + [
+        f"- [{e.id}] {summary(e, 100)}" for e in result.events[:_MOST_PREVIEWED]
+    ]
+    return "\n".join([f"Would forget {what}:", *items[:_MOST_PREVIEWED]])
+
+
+def consolidation(report: Consolidation, merged: bool) -> list[str]:
+    lines = [f"Merged {counted(len(g) - 1, 'exact repeat')} into {g[0].id}." for g in report.exact]
+    for group in report.near:
+        heading = (
+            f"Merged into {group[0].id}:"
+            if merged
+            else f"Near-duplicates; merging would keep {group[0].id}:"
+        )
+        lines += [heading, *note_views.listing(group)]
+    if report.idle:
+        lines += [f"Handoffs idle for {IDLE_DAYS} days:", *note_views.listing(report.idle)]
+    return lines or ["No near-duplicates and no idle handoffs."]
+
+
+def folders(book: Notebook) -> list[str]:
+    counts = folder_counts(book).items()
+    return [one_line(f"{name}: {counted(n, 'note')}") for name, n in counts] or [
+        "No note is in a folder."
+    ]

@@ -1,0 +1,148 @@
+"""The tools that read and change notes."""
+
+from typing import Any, Literal
+
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.knowledge import forgetting, tasks, upkeep
+from memory_rlm.knowledge.editing import Draft, one_of
+from memory_rlm.note import KNOWLEDGE_KINDS, WORK_KINDS
+from memory_rlm.recall import note_lists, note_views, overview, reports, search, views
+from memory_rlm.server.context import Context
+from memory_rlm.text import counted
+
+
+def register(shared: Context) -> None:
+    @shared.tool(read_only=True)
+    def memory_decisions(
+        query: str | None = None,
+        limit: int = 20,
+        kind: str | None = None,
+        tag: str | None = None,
+        folder: str | None = None,
+        reach: str | None = None,
+        min_confidence: float = 0,
+        include_superseded: bool = False,
+    ) -> str:
+        """This project's decisions, conventions, preferences, fixes, dead ends and facts."""
+        kinds = [kind] if kind else KNOWLEDGE_KINDS
+        wanted = note_lists.NoteFilter(
+            query, kinds, tag, folder, reach, min_confidence, include_superseded
+        )
+        with shared.editing() as editor:
+            search.check_limit(limit)
+            found = note_lists.select(editor.project, editor.book, wanted)
+            found = [note for note in found if note.is_visible_in(editor.session_id)]
+        more = [f"({len(found) - limit} more; raise limit.)"] * (len(found) > limit)
+        return views.bounded(note_views.listing(found[:limit]) + more) or "No note matches."
+
+    @shared.tool()
+    def memory_remember(
+        text: str = "",
+        kind: str | None = None,
+        reason: str | None = None,
+        action: Literal["create", "update", "append", "supersede", "confirm"] | None = None,
+        id: str = "",
+        subject: str | None = None,
+        tags: list[str] | None = None,
+        folder: str | None = None,
+        files: list[str] | None = None,
+        symbols: list[str] | None = None,
+        metadata: dict[str, Any] | None = None,
+        confidence: float | None = None,
+        pinned: bool | None = None,
+        reach: str | None = None,
+        expires: str | None = None,
+        dry_run: bool = False,
+    ) -> str:
+        """Save what later sessions should know; never a guess or a secret. kind: decision (give its
+        reason), convention, preference, fix, dead_end or fact. reach: project, user (all
+        projects), session, or temporary with expires (3d). Actions other than create need an id.
+        """
+        draft = Draft(
+            text or None,
+            kind,
+            subject,
+            reason,
+            tags,
+            folder,
+            metadata,
+            confidence,
+            pinned,
+            reach,
+            expires,
+            files,
+            symbols,
+        )
+        action = action or ("update" if id else "create")
+        with shared.editing(create=True, dry_run=dry_run) as editor:
+            if bool(id) == (action == "create"):
+                raise MemoryRlmError("create takes no id; the other actions need the id of a note")
+            return reports.outcome(editor.act(action, id, draft), dry_run)
+
+    @shared.tool(destructive=True)
+    def memory_forget(
+        id: str = "", session_id: str = "", pattern: str = "", dry_run: bool = False
+    ) -> str:
+        """Erase for good, backups included: one item, a session, or everything that holds the text
+        `pattern`. Only when the user asks. For an outdated note, supersede it instead.
+        """
+        with shared.editing() as editor:
+            target = forgetting.target_for(editor.book, id, session_id, pattern)
+            result = forgetting.forget(editor.project, editor.book, target, dry_run)
+        return reports.forgotten(result, dry_run)
+
+    @shared.tool(read_only=True)
+    def memory_overview() -> str:
+        """This session's id, git state, counts, recent notes and sessions, and open handoffs."""
+        with shared.editing() as editor:
+            return overview.build(editor.project, editor.book, editor.session_id)
+
+    @shared.tool()
+    def memory_tasks(
+        action: Literal["list", "add", "save", "load", "close"] = "list",
+        text: str = "",
+        name: str = "",
+        pending: list[str] | None = None,
+        kind: str = "",
+        include_closed: bool = False,
+    ) -> str:
+        """Work that outlasts a session. add: a task (or kind debt) with text. save: a handoff with
+        name, text (the goal) and pending. load: a handoff by name. close: name is a handoff's name
+        or a task's id, text a summary.
+        """
+        with shared.editing(create=action in ("add", "save")) as editor:
+            kinds = [one_of("kind", kind, WORK_KINDS)] if kind else WORK_KINDS
+            if action == "list":
+                found = tasks.listed(editor.book, kinds, include_closed)
+                return views.bounded(note_views.listing(found)) or "No task or handoff is open."
+            if action == "load":
+                return views.item(
+                    editor.book.db, tasks.find(editor.book, name).id, 0, 0, views.PAGE_CHARS
+                )
+            if action == "add":
+                return reports.outcome(editor.create(Draft(text, kinds[0], name or None)))
+            if action == "save":
+                return reports.outcome(tasks.save_handoff(editor, name, text, pending or []))
+            return reports.outcome(tasks.close(editor, name, text))
+
+    @shared.tool(destructive=True)
+    def memory_admin(
+        action: Literal["folders", "rename_folder", "delete_folder", "consolidate"],
+        folder: str = "",
+        new_name: str = "",
+        with_notes: bool = False,
+        merge: bool = False,
+    ) -> str:
+        """Upkeep of notes. delete_folder moves its notes up, or erases them if with_notes.
+        consolidate reports near-duplicates and idle handoffs, and merges the former if merge.
+        """
+        with shared.editing() as editor:
+            if action == "folders":
+                return views.bounded(reports.folders(editor.book))
+            if action == "consolidate":
+                report = upkeep.consolidate(editor.project, editor.book, merge)
+                return views.bounded(reports.consolidation(report, merge))
+            if action == "rename_folder":
+                return f"Moved {counted(editor.rename_folder(folder, new_name), 'note')}."
+            count = forgetting.delete_folder(editor, folder, with_notes)
+            return f"{'Forgot' if with_notes else 'Moved up'} {counted(count, 'note')}."

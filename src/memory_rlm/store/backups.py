@@ -1,0 +1,122 @@
+"""Rolling backups in the user's data folder, where `git clean` cannot reach them.
+
+A name holds the time, the reason and the memory's id. A memory that was begun after a loss has
+another id, so its backups never push out those of the lost one.
+"""
+
+import os
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from typing import NamedTuple
+
+from memory_rlm import folders
+from memory_rlm.project import Project, state_folder_of
+from memory_rlm.store import tombstones
+from memory_rlm.store.database import backup_folder, get_meta, set_meta
+
+DAILY = "daily"
+_KEPT = {DAILY: 7, "manual": 10}
+_KEPT_OF_OTHER_REASONS = 3
+# Up to this size, the day's backup is renewed after each session.
+_SMALL_BYTES = 50_000_000
+_ARCHIVE = "archive.db"
+
+
+class Backup(NamedTuple):
+    path: str
+    stamp: str
+    reason: str
+    memory_id: str
+
+
+def archive_path(project: Project) -> str:
+    return os.path.join(project.state_folder, _ARCHIVE)
+
+
+def listed(folder: str) -> list[Backup]:
+    """Oldest first."""
+    names = (
+        name.removesuffix(".db").split("_")
+        for name in folders.names_in(folder)
+        if name.endswith(".db")
+    )
+    return [
+        Backup(os.path.join(folder, "_".join(parts) + ".db"), *parts)
+        for parts in names
+        if len(parts) == 3
+    ]
+
+
+def copy_to(db: sqlite3.Connection, path: str) -> None:
+    partial = f"{path}.{os.getpid()}.partial"
+    try:
+        os.close(folders.open_private(partial, os.O_CREAT | os.O_WRONLY))
+        with closing(sqlite3.connect(partial)) as copy:
+            db.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+        os.replace(partial, path)
+    finally:
+        folders.remove(partial)
+
+
+def take(folder: str, db: sqlite3.Connection, reason: str) -> str:
+    folders.make_private_folder(folder)
+    now, memory_id = time.time(), get_meta(db, "memory_id")
+    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now)) + f".{int(now % 1 * 1000):03}"
+    path = os.path.join(folder, f"{stamp}_{reason}_{memory_id}.db")
+    earlier = [b for b in listed(folder) if (b.reason, b.memory_id) == (reason, memory_id)]
+    copy_to(db, path)
+    same_day = [b for b in earlier if reason == DAILY and b.stamp[:8] == stamp[:8]]
+    others = [backup for backup in earlier if backup not in same_day]
+    for old in same_day + others[: -(_KEPT.get(reason, _KEPT_OF_OTHER_REASONS) - 1)]:
+        if old.path != path:
+            folders.remove(old.path)
+    return path
+
+
+def take_daily(folder: str, db: sqlite3.Connection) -> None:
+    today, memory_id = time.strftime("%Y%m%d", time.gmtime()), get_meta(db, "memory_id")
+    everything = listed(folder)
+    done = any(
+        (b.stamp[:8], b.reason, b.memory_id) == (today, DAILY, memory_id) for b in everything
+    )
+    size, has_content = db.execute(
+        "SELECT page_count * page_size, EXISTS (SELECT 1 FROM events) OR "
+        "EXISTS (SELECT 1 FROM notes)"
+        " FROM pragma_page_count, pragma_page_size"
+    ).fetchone()
+    if has_content and (not done or size <= _SMALL_BYTES):
+        take(folder, db, DAILY)
+    # Of the memories that came before this one, the last backup of the last few is enough.
+    former = [backup for backup in everything if backup.memory_id != memory_id]
+    last_of_each = sorted({backup.memory_id: backup for backup in former}.values())
+    for backup in former:
+        if backup not in last_of_each[-_KEPT[DAILY] :] and backup.reason == DAILY:
+            folders.remove(backup.path)
+
+
+def of_lost_memory(project: Project, db: sqlite3.Connection) -> Backup | None:
+    """The last backup of an earlier memory of this project that has not been restored."""
+    own = [get_meta(db, "memory_id"), *get_meta(db, "absorbed", "").split()]
+    return next(
+        (b for b in reversed(listed(backup_folder(project))) if b.memory_id not in own), None
+    )
+
+
+def follow_move(project: Project, db: sqlite3.Connection) -> None:
+    """The user's data folder files things by the project's path. Bring them along after a move."""
+    old_root = get_meta(db, "root")
+    if old_root == os.fsencode(project.root):
+        return
+    if old_root and not os.path.exists(old_root):
+        old = state_folder_of(os.fsdecode(old_root))
+        names = [os.path.join("backups", n) for n in folders.names_in(os.path.join(old, "backups"))]
+        names += [os.path.join("spool", n) for n in folders.names_in(os.path.join(old, "spool"))]
+        for name in [*names, _ARCHIVE, tombstones.FILE_NAME]:
+            source, target = os.path.join(old, name), os.path.join(project.state_folder, name)
+            if os.path.exists(source) and not os.path.exists(target):
+                folders.make_private_folder(os.path.dirname(target))
+                shutil.move(source, target)
+    set_meta(db, "root", os.fsencode(project.root))

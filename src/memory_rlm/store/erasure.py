@@ -1,0 +1,184 @@
+"""Remove events and notes from one database, down to the bytes."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+
+from memory_rlm.event import CHECKPOINT, Event
+from memory_rlm.note import Note
+from memory_rlm.store import fulltext, history, notes, tombstones
+from memory_rlm.store.database import Transaction
+
+GAP = "[forgotten]"
+
+
+@dataclass
+class Target:
+    """What to forget, in terms that also hold in a backup, where the ids may differ."""
+
+    event: Event | None = None
+    notes: list[Note] = field(default_factory=list)
+    session_id: str | None = None
+    pattern: re.Pattern[str] | None = None
+
+    def matches(self, *values: object) -> bool:
+        pattern = self.pattern
+        return bool(pattern and any(pattern.search(text) for text in _strings(values)))
+
+
+@dataclass
+class Erasure:
+    events: list[Event] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    # What stays, with a passage or a piece of evidence taken out.
+    trimmed_events: list[tuple[Event, str]] = field(default_factory=list)
+    trimmed_notes: list[Note] = field(default_factory=list)
+
+    def digests(self) -> list[str]:
+        events = self.events + [event for event, _ in self.trimmed_events]
+        found = [digest for event in events for digest in tombstones.of_event(event)]
+        return found + [digest for note in self.notes for digest in tombstones.of_note(note)]
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from _strings([*value, *value.values()])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _strings(item)
+
+
+def _doomed_events(db: Connection, target: Target) -> list[Event]:
+    if target.session_id:
+        return history.of_session(db, target.session_id)
+    if event := target.event:
+        clauses = (
+            "WHERE e.type = ? AND e.text = ? AND (e.source_id = ? OR (s.id = "
+            "? AND abs(e.time - ?) < ?))"
+        )
+        # Catching up moves a hook's event to the transcript's time, a moment earlier.
+        same = history.select(
+            db, clauses, [event.type, event.text, event.source_id, event.session_id, event.time, 30]
+        )
+        return [
+            e
+            for e in same
+            if not (e.source_id and event.source_id) or e.source_id == event.source_id
+        ]
+    if target.pattern:
+        return [
+            e
+            for e in history.every(db)
+            if target.matches(e.text, e.files, [*e.detail.values()], e.branch)
+        ]
+    return []
+
+
+def _is_doomed(note: Note, target: Target, numbers: set[int]) -> bool:
+    first = note.evidence[0]
+    return (
+        any(
+            note.uid == other.uid or (note.text, note.created) == (other.text, other.created)
+            for other in target.notes
+        )
+        or (target.session_id is not None and first.session_id == target.session_id)
+        or not numbers.isdisjoint(first.events)
+        or target.matches(
+            note.text, note.subject, note.reason, note.tags, note.folder, note.metadata
+        )
+        or target.matches(note.files, note.symbols, note.branch, first.quote)
+    )
+
+
+def _trim(note: Note, target: Target, numbers: set[int]) -> bool:
+    before = len(note.evidence) + len(note.earlier)
+    note.evidence = [
+        piece
+        for piece in note.evidence
+        if numbers.isdisjoint(piece.events) and not target.matches(piece.quote)
+    ]
+    note.earlier = [version for version in note.earlier if not target.matches([*version.values()])]
+    return len(note.evidence) + len(note.earlier) < before
+
+
+def _sources_without_quotes(db: Connection, forgotten: list[Note]) -> list[tuple[Event, str]]:
+    """A note that quotes a prompt or reply takes the passage with it."""
+    trimmed: dict[int, tuple[Event, str]] = {}
+    for piece in (piece for note in forgotten for piece in note.evidence):
+        if piece.basis in ("user", "assistant") and piece.quote:
+            passage = re.compile(r"\s+".join(map(re.escape, piece.quote.split())), re.IGNORECASE)
+            for event in history.by_numbers(db, piece.events):
+                text = trimmed.get(event.number, (event, event.text))[1]
+                trimmed[event.number] = event, passage.sub(GAP, text)
+    return list(trimmed.values())
+
+
+def plan(db: Connection, target: Target) -> Erasure:
+    erasure = Erasure(_doomed_events(db, target))
+    numbers = {event.number for event in erasure.events}
+    for note in notes.select(db):
+        if _is_doomed(note, target, numbers):
+            erasure.notes.append(note)
+        elif _trim(note, target, numbers):
+            erasure.trimmed_notes.append(note)
+    if target.notes:
+        erasure.trimmed_events = _sources_without_quotes(db, erasure.notes)
+    quoted = numbers | {event.number for event, _ in erasure.trimmed_events}
+    erasure.events += [
+        checkpoint
+        for checkpoint in history.latest_of_type(db, CHECKPOINT, -1)
+        if checkpoint.number not in numbers
+        and (
+            not quoted.isdisjoint(checkpoint.detail.get("quotes", ()))
+            or _lists_files_of(checkpoint, erasure)
+        )
+    ]
+    return erasure
+
+
+def _lists_files_of(checkpoint: Event, erasure: Erasure) -> bool:
+    return any(
+        event.session_id == checkpoint.session_id and set(event.files) & set(checkpoint.files)
+        for event in erasure.events
+    )
+
+
+def delete_events(db: Connection, events: list[Event]) -> None:
+    with Transaction(db):
+        fulltext.remove(db, events)
+        numbers = json.dumps([event.number for event in events])
+        db.execute("DELETE FROM events WHERE number IN (SELECT value FROM json_each(?))", [numbers])
+
+
+def carry_out(db: Connection, target: Target, erasure: Erasure) -> None:
+    with Transaction(db):
+        delete_events(db, erasure.events)
+        for event, text in erasure.trimmed_events:
+            fulltext.remove(db, [event])
+            event.text = text
+            db.execute("UPDATE events SET text = ? WHERE number = ?", (text, event.number))
+            fulltext.put_back(db, event)
+        for note in erasure.notes:
+            notes.delete(db, note)
+        for note in erasure.trimmed_notes:
+            notes.save(db, note)
+        touched = {event.session_id for event in erasure.events}
+        touched |= {event.session_id for event, _ in erasure.trimmed_events}
+        for session_id, summary in db.execute("SELECT id, summary FROM sessions").fetchall():
+            if session_id in touched or target.matches(summary):
+                query = "UPDATE sessions SET summary = NULL, summary_by = NULL WHERE id = ?"
+                db.execute(query, [session_id])
+        db.execute("DELETE FROM sessions WHERE id = ?", [target.session_id])
+
+
+def wipe_free_space(db: Connection) -> bool:
+    """Return whether the WAL could be emptied, which a reader in another process can prevent."""
+    # A deleted word stays in the full-text index until its segments are merged.
+    db.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
+    db.execute("INSERT INTO note_index (note_index) VALUES ('rebuild')")
+    db.execute("VACUUM")
+    return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]

@@ -1,0 +1,128 @@
+"""Notes, in the project's database and, for those that reach everywhere, in the user's."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from sqlite3 import Connection
+
+from memory_rlm import folders
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.note import ACTIVE, Note
+from memory_rlm.store import database, words
+from memory_rlm.store.database import Transaction
+
+
+def user_store_path() -> str:
+    return os.path.join(folders.data_folder(), "user.db")
+
+
+def select(db: Connection, clauses: str = "", *parameters: object) -> list[Note]:
+    rows = db.execute(f"SELECT number, fields FROM notes {clauses} ORDER BY number", parameters)
+    return [Note.from_dict(json.loads(fields) | {"number": number}) for number, fields in rows]
+
+
+def by_uid(db: Connection, uid: str) -> Note | None:
+    return next(iter(select(db, "WHERE uid = ?", uid)), None)
+
+
+def save(db: Connection, note: Note) -> None:
+    """A note without a number gets one."""
+    fields = note.as_dict()
+    del fields["number"]
+    searchable = [note.subject, note.full_text, *note.tags, *note.files, *note.symbols]
+    with Transaction(db):
+        cursor = db.execute(
+            "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)",
+            (note.number or None, note.uid, note.state, json.dumps(fields, ensure_ascii=False)),
+        )
+        note.number = cursor.lastrowid or note.number
+        db.execute(
+            "INSERT OR REPLACE INTO note_index (rowid, words) VALUES (?, ?)",
+            (note.number, words.indexed(" ".join(searchable))),
+        )
+
+
+def delete(db: Connection, note: Note) -> None:
+    with Transaction(db):
+        db.execute("DELETE FROM notes WHERE number = ?", [note.number])
+        db.execute("DELETE FROM note_index WHERE rowid = ?", [note.number])
+
+
+def reindex(db: Connection) -> None:
+    with Transaction(db):
+        db.execute("DELETE FROM note_index")
+        for note in select(db):
+            save(db, note)
+
+
+def _matches(db: Connection, phrases: list[str]) -> list[tuple[Note, float]]:
+    hits: dict[int, int] = {}
+    for phrase in phrases:
+        query = "SELECT rowid FROM note_index WHERE note_index MATCH ?"
+        for (number,) in db.execute(query, [words.match_expression([phrase])]):
+            hits[number] = hits.get(number, 0) + 1
+    best = json.dumps(sorted(hits, key=lambda number: (-hits[number], -number))[:1000])
+    found = select(db, "WHERE number IN (SELECT value FROM json_each(?))", best)
+    return [(note, hits[note.number] / len(phrases)) for note in found]
+
+
+class Notebook:
+    """A project's notes together with the user's. Use it in a `with` block."""
+
+    def __init__(self, db: Connection, timeout: float = database.PATIENT_SECONDS) -> None:
+        self.db = db
+        self._timeout = timeout
+        self._user_db: Connection | None = None
+
+    def __enter__(self) -> Notebook:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._user_db:
+            self._user_db.close()
+
+    def user_db(self) -> Connection:
+        if not self._user_db:
+            folders.make_private_folder(folders.data_folder())
+            self._user_db = database.open_file(
+                user_store_path(), self._timeout, database.backup_folder(None)
+            )
+        return self._user_db
+
+    def databases(self) -> list[Connection]:
+        return [self.db, self.user_db()] if os.path.exists(user_store_path()) else [self.db]
+
+    def home_of(self, note: Note) -> Connection:
+        return self.user_db() if note.reach == "user" else self.db
+
+    def all(self) -> list[Note]:
+        return [note for db in self.databases() for note in select(db)]
+
+    def active(self) -> list[Note]:
+        found = (note for db in self.databases() for note in select(db, "WHERE state = ?", ACTIVE))
+        return [note for note in found if note.status == ACTIVE]
+
+    def matching(self, phrases: list[str]) -> list[tuple[Note, float]]:
+        """Each note that has any of the phrases, with the share of them that it has."""
+        return [match for db in self.databases() for match in _matches(db, phrases)]
+
+    def successor(self, note: Note) -> Note | None:
+        found = (by_uid(db, note.superseded_by or "") for db in self.databases())
+        return next(filter(None, found), None)
+
+    def get(self, note_id: str) -> Note:
+        if parts := re.fullmatch(r"\[?([nu]?)([0-9]{1,18})\]?", note_id.strip().lower()):
+            home = self.databases()[1:] if parts[1] == "u" else [self.db]
+            for db in home:
+                for note in select(db, "WHERE number = ?", int(parts[2])):
+                    return note
+        raise MemoryRlmError(f"there is no note {note_id[:40]!r}; notes have ids such as n12 or u3")
+
+    def save(self, note: Note) -> None:
+        save(self.home_of(note), note)
+
+
+def is_note_id(item_id: str) -> bool:
+    return item_id.strip().lstrip("[")[:1].lower() in ("n", "u")

@@ -1,0 +1,60 @@
+"""Restore a backup without losing what was recorded after it."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from memory_rlm import folders
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.project import Project
+from memory_rlm.store import backups, damage, database, fulltext, lock, tombstones, transfer
+from memory_rlm.store.database import Transaction, get_meta, set_meta
+from memory_rlm.store.notes import Notebook
+
+
+@contextmanager
+def opened_copy(path: str) -> Iterator[sqlite3.Connection]:
+    """A memory's file in today's format. The file itself is not changed."""
+    if not os.path.isfile(path):
+        raise MemoryRlmError(f"{path} does not exist")
+    if not os.path.getsize(path) or database.is_foreign(path) or not damage.is_sound(path):
+        raise MemoryRlmError(f"{path} is not a sound database of this memory-rlm")
+    # An empty name gives a private temporary database.
+    with closing(sqlite3.connect("", isolation_level=None)) as copy:
+        with closing(sqlite3.connect(path)) as source:
+            source.backup(copy)
+        database.migrate(copy, path)
+        yield copy
+
+
+def choose(project: Project, db: sqlite3.Connection, name: str | None) -> str:
+    if name:
+        return name if os.path.exists(name) else os.path.join(database.backup_folder(project), name)
+    ordinary = [b for b in backups.listed(database.backup_folder(project)) if b.reason != "restore"]
+    if chosen := backups.of_lost_memory(project, db) or next(reversed(ordinary), None):
+        return chosen.path
+    raise MemoryRlmError("this project has no backup yet")
+
+
+def restore(project: Project, name: str | None) -> str:
+    """Notes go back to their state in the backup; newer events and notes are kept."""
+    path = database.location(project)
+    if os.path.exists(path) and not damage.is_sound(path):
+        damage.set_aside(project)
+    folders.make_private_folder(project.state_folder)
+    with lock.exclusive(project, "backups", timeout=600), closing(database.connect(project)) as db:
+        backups.follow_move(project, db)
+        chosen = choose(project, db, name)
+        with opened_copy(chosen) as restored:
+            backups.take(database.backup_folder(project), db, "restore")
+            absorbed = f"{get_meta(db, 'absorbed', '')} {get_meta(db, 'memory_id')}"
+            with Transaction(restored), Notebook(restored) as book:
+                loader = transfer.Loader(book, {})
+                for record in transfer.records(db):
+                    loader.load(record)
+                tombstones.put(restored, tombstones.load(project, db))
+                set_meta(restored, "absorbed", f"{get_meta(restored, 'absorbed', '')} {absorbed}")
+            restored.backup(db)
+        fulltext.update(db)
+    return chosen

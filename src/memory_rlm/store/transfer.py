@@ -1,0 +1,171 @@
+"""A memory as a stream of plain records: for export, import, restore and the archive."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from sqlite3 import Connection
+from typing import Any
+
+from memory_rlm import event as event_types
+from memory_rlm import note as note_types
+from memory_rlm.errors import BadInput
+from memory_rlm.event import Event
+from memory_rlm.note import Note
+from memory_rlm.store import events, history, notes, tombstones
+from memory_rlm.store.notes import Notebook
+
+FORMAT = "memory-rlm-export"
+VERSION = 1
+Record = dict[str, Any]
+
+_SESSION_COLUMNS = ("id", "started", "last_active", "ended", "summary", "summary_by")
+_TEXT, _MAYBE_TEXT = (str,), (str, type(None))
+_NUMBER, _MAYBE_NUMBER = (int, float), (int, float, type(None))
+_SHAPES: dict[str, dict[str, tuple[type, ...]]] = {
+    "forgotten": {"digest": _TEXT, "time": _NUMBER},
+    "session": {"id": _TEXT, "started": _NUMBER, "last_active": _NUMBER, "ended": _MAYBE_NUMBER}
+    | dict.fromkeys(("summary", "summary_by"), _MAYBE_TEXT),
+    "event": dict.fromkeys(("session_id", "type", "text"), _TEXT)
+    | dict.fromkeys(("branch", "agent", "source_id", "turn"), _MAYBE_TEXT)
+    | {"time": _NUMBER, "files": (list,), "detail": (dict,), "seen": (int,), "number": (int,)},
+    "note": dict.fromkeys(
+        ("kind", "text", "subject", "reason", "folder", "reach", "state", "uid"), _TEXT
+    )
+    | dict.fromkeys(("evidence", "tags", "files", "symbols", "earlier"), (list,))
+    | dict.fromkeys(("branch", "superseded_by"), _MAYBE_TEXT)
+    | {"metadata": (dict,), "confidence": _NUMBER, "updated": _NUMBER, "expires": _MAYBE_NUMBER}
+    | {"pinned": (bool,), "number": (int,)},
+    "evidence": {"basis": _TEXT, "time": _NUMBER, "quote": _TEXT, "events": (list,)}
+    | {"session_id": _MAYBE_TEXT},
+}
+_CHOICES = {
+    "type": event_types.TYPES,
+    "kind": note_types.KINDS,
+    "reach": note_types.REACHES,
+    "basis": tuple(note_types.BASES),
+}
+_ITEM_TYPES = {
+    "files": str,
+    "tags": str,
+    "symbols": str,
+    "events": int,
+    "evidence": dict,
+    "earlier": dict,
+}
+
+
+def record_of(item: Event | Note) -> Record:
+    return {"record": "event" if isinstance(item, Event) else "note"} | item.as_dict()
+
+
+def records(db: Connection, extra_notes: list[Note] | None = None) -> Iterator[Record]:
+    yield {"format": FORMAT, "version": VERSION}
+    for digest, time in sorted(tombstones.stored(db).items()):
+        yield {"record": "forgotten", "digest": digest, "time": time}
+    for event in history.every(db):
+        yield record_of(event)
+    for row in db.execute(
+        f"SELECT {', '.join(_SESSION_COLUMNS)} FROM sessions ORDER BY started, id"
+    ):
+        yield {"record": "session"} | dict(zip(_SESSION_COLUMNS, row, strict=True))
+    for note in notes.select(db) + (extra_notes or []):
+        yield record_of(note)
+
+
+def _checked(kind: str, record: Record) -> Record:
+    """The fields of a record, which may have been edited by hand."""
+    for name, types in _SHAPES[kind].items():
+        value = record.get(name)
+        valid = isinstance(value, types) and value in _CHOICES.get(name, [value])
+        if isinstance(value, list):
+            valid = valid and all(isinstance(item, _ITEM_TYPES[name]) for item in value)
+        elif isinstance(value, int | float):
+            valid = valid and abs(value) < 1e11 and math.isfinite(value)
+        if not valid or (name == "evidence" and not value):
+            raise BadInput(f"this {kind}'s {name} is missing or not valid")
+    return {name: record.get(name) for name in _SHAPES[kind]}
+
+
+@dataclass
+class Loader:
+    """Adds what is missing and changes nothing that is there. Ids are kept where they are free."""
+
+    book: Notebook
+    forgotten: dict[str, float]
+    events_added: int = 0
+    events_seen: int = 0
+    notes_added: int = 0
+
+    def __post_init__(self) -> None:
+        self._numbers: dict[int, int] = {}
+        self._incomplete: set[str] = set()
+        self._note_keys = {(note.kind, note.text, note.created) for note in self.book.all()}
+
+    def load(self, record: Record) -> None:
+        kind = record.get("record")
+        if record.get("format") == FORMAT:
+            return
+        if kind not in ("forgotten", "session", "event", "note"):
+            raise BadInput("not a record of an export")
+        getattr(self, f"_{kind}")(_checked(kind, record))
+
+    def _forgotten(self, fields: Record) -> None:
+        tombstones.put(self.book.db, {fields["digest"]: fields["time"]})
+
+    def _session(self, fields: Record) -> None:
+        db = self.book.db
+        if tombstones.of_session(fields["id"]) in self.forgotten:
+            return
+        events.session_number(db, fields["id"], fields["started"])
+        # A summary may repeat what was forgotten; distilling writes a new one.
+        fields |= {"summary": None, "summary_by": None} if fields["id"] in self._incomplete else {}
+        db.execute(
+            "UPDATE sessions SET started = min(started, :started), ended = coalesce(ended, :ended),"
+            " last_active = max(last_active, :last_active), summary = coalesce(summary, :summary),"
+            " summary_by = coalesce(summary_by, :summary_by), llm_distilled = last_event"
+            " WHERE id = :id",
+            fields,
+        )
+
+    def _event(self, fields: Record) -> None:
+        event = Event(**fields)
+        old_number = event.number
+        self.events_seen += 1
+        quotes = event.detail.get("quotes") or []
+        if tombstones.covers_event(self.forgotten, event) or self._rests_on_forgotten(quotes):
+            self._numbers[old_number] = 0
+            self._incomplete.add(event.session_id)
+            return
+        if quotes:
+            event.detail["quotes"] = self._renumbered(quotes)
+        event.number = old_number if old_number > _highest(self.book.db, "events") else 0
+        self.events_added += events.add(self.book.db, [event])
+        self._numbers[old_number] = event.number
+
+    def _note(self, fields: Record) -> None:
+        evidence = [_checked("evidence", piece) for piece in fields["evidence"]]
+        note = Note.from_dict(fields | {"evidence": evidence})
+        db = self.book.home_of(note)
+        if notes.by_uid(db, note.uid) or (note.kind, note.text, note.created) in self._note_keys:
+            return
+        if tombstones.covers_note(self.forgotten, note) or self._rests_on_forgotten(
+            note.evidence[0].events
+        ):
+            return
+        note.evidence = [e for e in note.evidence if not self._rests_on_forgotten(e.events)]
+        for piece in note.evidence:
+            piece.events = self._renumbered(piece.events)
+        note.number = note.number if note.number > _highest(db, "notes") else 0
+        notes.save(db, note)
+        self.notes_added += 1
+
+    def _rests_on_forgotten(self, numbers: list[int]) -> bool:
+        return any(self._numbers.get(number) == 0 for number in numbers)
+
+    def _renumbered(self, numbers: list[int]) -> list[int]:
+        return [self._numbers[number] for number in numbers if number in self._numbers]
+
+
+def _highest(db: Connection, table: str) -> int:
+    row = db.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", [table]).fetchone()
+    return int(row[0]) if row else 0

@@ -1,0 +1,218 @@
+import json
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+from support.mcp_client import ask
+from support.sandbox import TOKEN, Sandbox
+from support.transcripts import Transcript
+
+from memory_rlm.store import backups, database, schema, spool
+
+RULE = "Never use quokka for money in this repo."
+
+
+@pytest.fixture
+def copied(box):
+    """The word `quokka`, in every place to which the product copies text."""
+    transcript = Transcript(box.transcripts_folder(), box.root)
+    transcript.user(RULE)
+    transcript.call("Bash", {"command": "make kept"})
+    box.prompt("A wish that stays", "other")
+    box.hook("PreCompact", "t1", transcript_path=str(transcript.path))
+    box.distilled()
+    box.cli("backup")
+    assert len(box.files_holding("quokka")) >= 2
+    return box
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        ["e2"],
+        ["n1"],
+        ["--session", "t1"],
+        ["--pattern", "USE Quokka"],
+        ["--pattern", "quo+k", "--regex"],
+    ],
+)
+def test_forgetting_removes_the_bytes_for_good(copied, target):
+    with copied.db():  # Another process's connection keeps the WAL in being.
+        copied.cli("forget", *target)
+        assert copied.files_holding("quokka") == []
+    copied.cli("import")
+    copied.cli("distill", "--all")
+    copied.cli("restore")
+    assert copied.files_holding("quokka") == []
+    assert "A wish that stays" in copied.texts()
+    assert ("$ make kept" in copied.texts()) == (target[0] != "--session")
+    assert copied.json("search", "wish")["results"] and copied.is_sound()
+    copied.git("clean", "-fdx")
+    copied.cli("import")
+    assert copied.files_holding("quokka") == []
+
+
+def test_a_pattern_reaches_the_spool_unread_transcripts_versions_user_notes_and_the_archive(box):
+    old = Transcript(box.transcripts_folder(), box.root, start=time.time() - 400 * 86400)
+    old.user("An old quokka")
+    box.cli("import")
+    box.cli("prune", "--apply")
+    old.user("An unread quokka")
+    box.remember("Now a wombat", "--update", box.remember("Once a quokka"))
+    box.remember("A quokka everywhere", "--reach", "user")
+    box.prompt("A spooled quokka")
+    [event] = box.events()
+    event.session_id = "spooled"
+    spool.put(box.project, [event])
+    assert "Would forget" in ask(box, "memory_forget", pattern="quokka", dry_run=True)
+    assert "quokka" not in ask(box, "memory_forget", pattern="quokka")
+    box.cli("import")
+    assert box.files_holding("quokka") == []
+    assert [note["text"] for note in box.notes("--all")] == ["Now a wombat"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ([], "exactly one"),
+        (["1"], "say e1"),
+        (["e99"], "no item"),
+        (["--pattern", "a"], "nearly everything"),
+        (["--pattern", "x*y*", "--regex"], "nearly everything"),
+    ],
+)
+def test_forgetting_needs_a_clear_target(box, arguments, advice):
+    box.prompt("a wish")
+    assert advice in box.refusal("forget", *arguments)
+    assert box.texts() == ["a wish"]
+
+
+def test_consolidate(box, monkeypatch):
+    for text in (
+        "Deploys go through the staging cluster first",
+        "Deploys go through the staging cluster",
+        "Deploys never go through the staging cluster",
+    ):
+        box.remember(text)
+    box.remember("One thing", "--update", box.remember("Another"))
+    box.remember("one thing.", "--update", box.remember("A third"))
+    box.cli("tasks", "save", "old job", "Finish")
+    report = box.cli("consolidate").stdout
+    assert "1 exact repeat" in report and "would keep n1" in report and "never" not in report
+    assert len(box.notes()) == 5
+    box.cli("consolidate", "--merge")
+    assert (len(box.notes()), len(box.notes("--all"))) == (4, 6)
+    box.cli("restore")
+    assert len(box.notes()) == 5
+    later = time.time() + 15 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert "idle for 14 days:\n- handoff “old job”" in ask(
+        box, "memory_admin", action="consolidate"
+    )
+
+
+def test_prune_is_a_dry_run_and_then_an_archive(box):
+    old = Transcript(box.home, box.root, start=time.time() - 400 * 86400)
+    old.user("Never push to main in this repo.")
+    old.user("An old wish")
+    box.cli("import", old.path)
+    box.prompt("A new wish")
+    box.distilled()
+    assert "Would archive 1 event" in box.cli("prune").stdout
+    assert len(box.events()) == 3
+    box.cli("prune", "--apply")
+    assert box.texts() == ["Never push to main in this repo.", "A new wish"]
+    assert "1 memory-rlm database" in box.cli("import", backups.archive_path(box.project)).stdout
+    assert len(box.json("search", "wish")["results"]) == 2
+
+
+def test_export_and_import_round_trip(box):
+    box.prompt(f"Use Celery for the jobs 🎉 {TOKEN}")
+    box.edit("a.py", "x", "y\0")
+    box.hook("PreCompact")
+    box.prompt("drop Celery, we're moving the jobs to RQ", "s2")
+    box.prompt("To be forgotten", "s2")
+    box.distilled()
+    box.cli("forget", "e5")
+    box.remember("Edited", "--update", box.remember("First", "--tag", "a", "--expires", "3d"))
+    box.remember("Mine", "--reach", "user")
+    export = box.home / "all.jsonl"
+    box.cli("export", export)
+    assert TOKEN not in export.read_text()
+    assert "exists" in box.refusal("export", export)
+
+    elsewhere = Sandbox.repository(box.home, box.root.parent / "elsewhere")
+    new_home = {"HOME": str(box.root.parent / "new home")}
+    assert (
+        "1 memory-rlm export: 4 new events, 4 new notes"
+        in elsewhere.cli("import", export, env=new_home).stdout
+    )
+    assert elsewhere.cli("export", env=new_home).stdout == export.read_text()
+    again = elsewhere.json("import", export, env=new_home)
+    assert (again["added"], again["notes"]) == (0, 0)
+
+
+def test_an_export_merges_into_a_memory_in_use_and_bad_records_are_skipped(box):
+    box.prompt("Never push to main in this repo.")
+    box.distilled()
+    lines = box.cli("export").stdout.splitlines()
+    broken = json.dumps(json.loads(lines[-1]) | {"uid": "x", "kind": "poem"})
+    other = Sandbox.repository(box.home, box.root.parent / "other")
+    other.prompt("Already here", "s9")
+    done = other.cli("import", other.write("in.jsonl", "\n".join([*lines, broken])))
+    assert "line 5: this note's kind" in done.stderr
+    assert [note.evidence[0].events for note in other.distilled()] == [[2]]
+
+
+def test_after_git_clean_a_restore_is_offered_and_keeps_what_came_since(box):
+    box.prompt("Never push to main in this repo.")
+    box.hook("SessionEnd")
+    box.wait_for_worker()
+    assert box.git("status", "--porcelain") == ""
+    box.git("clean", "-fdx")
+    assert "`memory-rlm restore`" in box.hook("SessionStart", "s2")["systemMessage"]
+    box.prompt("After the loss", "s2")
+    box.hook("SessionEnd", "s2")
+    box.wait_for_worker()
+    assert "restore" in box.json("status")["problems"][0]
+    box.cli("restore")
+    assert box.texts() == ["Never push to main in this repo.", "After the loss"]
+    assert (len(box.notes()), box.json("status")["problems"]) == (1, [])
+
+
+def test_restore_replaces_a_damaged_file_and_refuses_a_wrong_one(box):
+    box.prompt("Kept")
+    box.cli("backup")
+    assert "not a sound database" in box.refusal("restore", box.write("x.db", "text"))
+    box.db_path.write_bytes(b"x" * 5000)
+    box.cli("restore")
+    assert box.texts() == ["Kept"]
+
+
+def test_backups_roll_and_follow_a_moved_project(box):
+    box.prompt("A quokka")
+    with box.db() as db:
+        backups.follow_move(box.project, db)
+        for reason in ["prune"] * 5 + ["daily"] * 2:
+            time.sleep(0.002)
+            backups.take(database.backup_folder(box.project), db, reason)
+    moved = Sandbox(box.home, box.root.rename(box.root.parent / "moved"))
+    moved.cli("forget", "e1")
+    assert len(moved.cli("backup", "--list").stdout.splitlines()) == 4
+    assert moved.files_holding("quokka") == []
+
+
+def test_a_migration_keeps_the_events_and_takes_a_backup_first(box, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
+        with closing(database.connect(box.project)) as db:
+            db.execute("INSERT INTO sessions VALUES (1, 's1', 1, 1, NULL, NULL)")
+            db.execute(
+                "INSERT INTO events (session, time, type, seen, fingerprint, text)"
+                " VALUES (1, 1, 'request', 1, 0, 'Never push to main in this repo.')"
+            )
+    assert len(box.distilled()) == 1
+    [backup] = backups.listed(database.backup_folder(box.project))
+    with closing(sqlite3.connect(backup.path)) as db:
+        assert (backup.reason, db.execute("PRAGMA user_version").fetchone()) == ("migration", (1,))
