@@ -1,0 +1,1 @@
+"""What the project's code defines, and how it changes."""

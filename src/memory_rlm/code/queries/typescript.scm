@@ -1,0 +1,16 @@
+(abstract_class_declaration name: (_) @name) @class
+(interface_declaration name: (_) @name) @interface
+(enum_declaration name: (_) @name) @enum
+(type_alias_declaration name: (_) @name) @type
+(internal_module name: (_) @name) @module
+(module name: [(identifier) @name (string (string_fragment) @name)]) @module
+(function_signature name: (_) @name) @function
+(abstract_method_signature name: (_) @name) @method
+(method_signature name: (_) @name) @method
+(public_field_definition
+  name: (_) @name
+  value: [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @method
+(ambient_declaration (lexical_declaration "const" (variable_declarator name: (identifier) @name) @constant))
+(ambient_declaration (_ (variable_declarator name: (identifier) @name) @variable))
+
+(import_require_clause source: (_) @import)
