@@ -11,7 +11,7 @@ def _read(path: str) -> str:
     try:
         with open(path, "rb") as file:
             return os.fsdecode(file.read()).strip()
-    except OSError:
+    except (OSError, ValueError):
         return ""
 
 
@@ -39,6 +39,40 @@ class Checkout:
         name = head.removeprefix("ref: refs/heads/")
         # A reftable repository keeps the placeholder `.invalid` here.
         return name if name not in (head, ".invalid") else None
+
+    def commit_of(self, ref: str) -> str | None:
+        if loose := _read(os.path.join(self.common_dir, ref)):
+            return loose if loose.isalnum() else None
+        packed = _read(os.path.join(self.common_dir, "packed-refs")) + "\n"
+        end = packed.find(f" {ref}\n")
+        return packed[packed.rfind("\n", 0, end) + 1 : end] if end > 0 else None
+
+    def head(self) -> str | None:
+        head = _read(os.path.join(self.git_dir, "HEAD"))
+        return head if head.isalnum() else self.commit_of(head.removeprefix("ref: "))
+
+    def default_branch(self) -> str:
+        target = _read(os.path.join(self.common_dir, "refs", "remotes", "origin", "HEAD"))
+        return target.removeprefix("ref: refs/remotes/origin/")
+
+    def start_of(self, branch: str) -> str | None:
+        """The commit from which a branch was made here, by its reflog."""
+        first = _read(os.path.join(self.common_dir, "logs", "refs", "heads", branch)).partition(
+            "\n"
+        )[0]
+        made_here = "\tbranch: Created from " in first and not first.endswith(f"origin/{branch}")
+        return first.split()[1] if made_here else None
+
+    def visits_to(self, branch: str) -> tuple[str | None, str | None]:
+        """Where a branch stood when it was first checked out here, and when it was last left."""
+        entered = left = None
+        for entry in _read(os.path.join(self.git_dir, "logs", "HEAD")).splitlines():
+            source, _, target = entry.partition("\tcheckout: moving from ")[2].partition(" to ")
+            if target == branch and not entered:
+                entered = entry.split()[1]
+            if source == branch:
+                left = entry.split()[0]
+        return entered, left
 
     def worktrees(self) -> list[str]:
         records = os.path.join(self.common_dir, "worktrees")

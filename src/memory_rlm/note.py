@@ -7,7 +7,17 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypedDict
+
+    class Anchor(TypedDict):
+        """What a note is tied to. `symbol` is empty for a whole file, `hash` for its mere being."""
+
+        file: str
+        symbol: str
+        hash: str
+        certain: bool
+else:
+    Anchor = dict
 
 KNOWLEDGE_KINDS = ("decision", "convention", "preference", "fix", "dead_end", "fact")
 WORK_KINDS = ("task", "debt", "handoff")
@@ -18,6 +28,10 @@ ACTIVE = "active"
 SUPERSEDED = "superseded"
 CLOSED = "closed"
 EXPIRED = "expired"
+
+CURRENT = "current"
+CHANGED = "changed"
+GONE = "gone"
 
 # What a piece of evidence is, and how that is put in words.
 BASES = {
@@ -49,6 +63,14 @@ class Evidence:
         return {name: getattr(self, name) for name in self.__slots__}
 
 
+class Here:
+    """How a note stands in the checkout at hand. It is worked out for showing, and never stored."""
+
+    freshness: str | None = None
+    unmerged = False
+    still_holds = False
+
+
 class Note:
     """`number` is its id in one database; `uid` follows it through exports and backups."""
 
@@ -70,6 +92,7 @@ class Note:
         branch: str | None = None,
         files: list[str] | None = None,
         symbols: list[str] | None = None,
+        anchors: list[Anchor] | None = None,
         state: str = ACTIVE,
         superseded_by: str | None = None,
         earlier: list[dict[str, Any]] | None = None,
@@ -92,6 +115,9 @@ class Note:
         self.branch = branch
         self.files = files or []
         self.symbols = symbols or []
+        # None until the note has been tied to the code.
+        self.anchors = anchors
+        self.here = Here()
         self.state = state
         self.superseded_by = superseded_by
         self.earlier = earlier or []
@@ -103,7 +129,8 @@ class Note:
         return f"<{self.id} {self.kind} {self.status} {self.text[:60]!r}>"
 
     def as_dict(self) -> dict[str, Any]:
-        return vars(self) | {"evidence": [piece.as_dict() for piece in self.evidence]}
+        stored = {name: value for name, value in vars(self).items() if name != "here"}
+        return stored | {"evidence": [piece.as_dict() for piece in self.evidence]}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Note:
@@ -117,7 +144,12 @@ class Note:
     @property
     def status(self) -> str:
         lapsed = self.expires is not None and self.expires <= time.time()
-        return EXPIRED if lapsed and self.state == ACTIVE else self.state
+        state = ACTIVE if self.here.still_holds else self.state
+        return EXPIRED if lapsed and state == ACTIVE else state
+
+    @property
+    def is_active(self) -> bool:
+        return self.status == ACTIVE
 
     @property
     def basis(self) -> str:
@@ -150,4 +182,8 @@ class Note:
 
     def is_about(self, path: str) -> bool:
         """`path` is a file, a folder, or the last parts of either."""
-        return any(f"/{path}/" in f"/{own}/" for own in self.files)
+        return any(f"/{path}/" in f"/{own}/" for own in self.all_files)
+
+    @property
+    def all_files(self) -> list[str]:
+        return list(dict.fromkeys(self.files + [anchor["file"] for anchor in self.anchors or ()]))

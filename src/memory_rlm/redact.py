@@ -177,6 +177,15 @@ def is_hidden_in(document: str, passage: str) -> bool:
     return any(begin < start < end or begin < start + len(passage) < end for begin, end, _ in spans)
 
 
+def private_lines(document: str) -> set[int]:
+    """The numbers of the lines that a private span touches."""
+    return {
+        number
+        for start, end, _ in _private_spans(document)
+        for number in range(document.count("\n", 0, start) + 1, document.count("\n", 0, end) + 2)
+    }
+
+
 def _tokens(text: str, patterns: Sequence[str]) -> Iterator[tuple[int, int, str]]:
     lowered = text.lower()
     for kind, triggers, pattern, _ in SECRETS:

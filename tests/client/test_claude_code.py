@@ -105,7 +105,7 @@ def test_history_from_before_the_install_is_there_after_the_first_session(shop):
         shop, "Again", [call("mcp__memory-rlm__memory_files", file_path="cart.py")], [say("Seen.")]
     )
     assert REQUEST in briefings_in(sent[0])[0]
-    assert "src/cart.py: 1 edit and 2 reads" in sent[1]
+    assert "src/cart.py: 1 edit, 2 reads and 1 commit" in sent[1]
     assert shop.git("status", "--porcelain") == " M src/cart.py\n"
 
     shop.cli("uninstall", "--project")

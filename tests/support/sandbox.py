@@ -76,6 +76,13 @@ class Sandbox:
         target.write_text(text)
         return target
 
+    def commit(self, message, **texts):
+        """Each keyword is the name of a Python file, without its ending."""
+        for name, text in texts.items():
+            self.write(f"{name}.py", text)
+        self.git("add", "-A")
+        self.git("commit", "-q", "-m", message)
+
     def configure(self, text):
         self.write(self.home / ".config/memory-rlm/config.toml", text)
 
@@ -195,7 +202,7 @@ class Sandbox:
             ["ps", "-Awwo", "args"], capture_output=True, text=True, check=True
         )
         lines = listing.stdout.splitlines()
-        return [line for line in lines if "jobs.worker" in line and line.endswith(str(self.root))]
+        return [line for line in lines if "jobs.worker" in line and str(self.root.parent) in line]
 
     def files_holding(self, text):
         """Our own files in which the text stands, in any case."""

@@ -9,6 +9,7 @@ from memory_rlm.paths import relative
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memory_rlm.capture.scene import Scene
+    from memory_rlm.config import Config
 
 WITHHELD = "[contents withheld]"
 
@@ -47,12 +48,15 @@ def is_secret_file(path: str) -> bool:
     )
 
 
-def is_excluded(scene: Scene, path: str) -> bool:
+def normalised_globs(config: Config, roots: list[str]) -> list[str]:
+    globs = (relative(os.path.expanduser(glob), roots) for glob in config.capture_exclude_paths)
+    return [glob.removeprefix("**/").removesuffix("/**").strip("/") for glob in globs]
+
+
+def matches_any(globs: list[str], path: str) -> bool:
     """As in .gitignore, a glob can match a file or any folder above it, at any depth."""
-    if scene.excluded_globs is None:
-        scene.excluded_globs = [_normalised(scene, g) for g in scene.config.capture_exclude_paths]
     path = f"/{path.strip('/')}/"
-    for glob in scene.excluded_globs:
+    for glob in globs:
         if f"/{glob}/" in path:
             return True
         if "*" in glob or "?" in glob or "[" in glob:
@@ -63,9 +67,10 @@ def is_excluded(scene: Scene, path: str) -> bool:
     return False
 
 
-def _normalised(scene: Scene, glob: str) -> str:
-    glob = relative(os.path.expanduser(glob), scene.roots)
-    return glob.removeprefix("**/").removesuffix("/**").strip("/")
+def is_excluded(scene: Scene, path: str) -> bool:
+    if scene.excluded_globs is None:
+        scene.excluded_globs = normalised_globs(scene.config, scene.roots)
+    return matches_any(scene.excluded_globs, path)
 
 
 def _is_guarded(scene: Scene, word: str) -> bool:

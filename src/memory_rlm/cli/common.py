@@ -10,6 +10,7 @@ import click
 
 from memory_rlm.knowledge.editing import Editor
 from memory_rlm.project import Project, find_project
+from memory_rlm.recall.checked import CheckedNotebook
 from memory_rlm.store import sessions
 from memory_rlm.store.access import opened
 from memory_rlm.store.notes import Notebook
@@ -39,6 +40,13 @@ def warn(message: str) -> None:
 
 def current_session(db: sqlite3.Connection) -> str | None:
     return sessions.current(db, os.environ.get("CLAUDE_CODE_SESSION_ID"))
+
+
+@contextmanager
+def reading() -> Iterator[Editor]:
+    """For showing notes, checked against the code."""
+    with memory() as (project, db), CheckedNotebook(project, db) as book:
+        yield Editor(project, book, current_session(db))
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import click
 
 from memory_rlm.cli.common import dry_run_option, editing, json_option, print_json, warn
 from memory_rlm.errors import MemoryRlmError, ProviderError
+from memory_rlm.knowledge import anchoring
 from memory_rlm.knowledge.distill import Distiller
 from memory_rlm.recall import note_views, reports
 from memory_rlm.store import sessions
@@ -35,6 +36,8 @@ def distill(session: str | None, everything: bool, dry_run: bool, as_json: bool)
         except ProviderError as error:
             llm_error = str(error)
             warn(f"the rules have run, but the LLM failed and will be tried again: {error}")
+        if not dry_run:
+            anchoring.tie_pending(editor.project, book.db, wait=600)
         if as_json:
             notes = [
                 note_views.as_json(book, o.note) | {"action": o.action} for o in distiller.outcomes

@@ -6,7 +6,18 @@ import sys
 import click
 
 from memory_rlm import __version__, hooks, log
-from memory_rlm.cli import config, distill, importing, install, notes, recall, status, tasks, upkeep
+from memory_rlm.cli import (
+    code,
+    config,
+    distill,
+    importing,
+    install,
+    notes,
+    recall,
+    status,
+    tasks,
+    upkeep,
+)
 from memory_rlm.cli.common import warn
 from memory_rlm.errors import MemoryRlmError
 
@@ -31,7 +42,7 @@ def serve() -> None:
     run_server()
 
 
-for module in (config, distill, importing, install, notes, recall, status, tasks, upkeep):
+for module in (code, config, distill, importing, install, notes, recall, status, tasks, upkeep):
     for command in module.COMMANDS:
         cli.add_command(command)
 for name, assumed in hooks.COMMANDS.items():

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from memory_rlm.cli.common import dry_run_option, editing, json_option, located, print_json
+from memory_rlm.cli.common import dry_run_option, editing, json_option, located, print_json, reading
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.knowledge import forgetting
 from memory_rlm.knowledge.editing import Draft, folder_counts
@@ -26,7 +26,7 @@ from memory_rlm.text import counted
 @json_option
 def notes(query: tuple[str, ...], as_json: bool, **filters: Any) -> None:
     """List notes, the best first."""
-    with editing(create=False) as editor:
+    with reading() as editor:
         wanted = note_lists.NoteFilter(" ".join(query), **filters)
         found = note_lists.select(editor.project, editor.book, wanted)
         if as_json:

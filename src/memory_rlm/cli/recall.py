@@ -6,7 +6,7 @@ import click
 
 from memory_rlm.cli.common import json_option, located, memory, print_json, warn
 from memory_rlm.errors import MemoryRlmError
-from memory_rlm.recall import briefing, views
+from memory_rlm.recall import briefing, file_history, views
 from memory_rlm.recall import search as searching
 from memory_rlm.store import sessions
 
@@ -48,8 +48,8 @@ def search(
 @click.option("--context", default=3, show_default=True, help="Events to show on either side.")
 def show(item_id: str, context: int) -> None:
     """Print the whole of an item, with the events around it."""
-    with memory() as (_, db):
-        click.echo(views.item(db, item_id, context))
+    with memory() as (project, db):
+        click.echo(views.item(project, db, item_id, context))
 
 
 @click.command()
@@ -58,7 +58,7 @@ def show(item_id: str, context: int) -> None:
 def history(path: str, limit: int) -> None:
     """Print what happened to a file or folder, and why."""
     with memory() as (project, db):
-        click.echo(views.file_history(project, db, located(path), limit))
+        click.echo(file_history.build(project, db, located(path), limit))
 
 
 @click.command()

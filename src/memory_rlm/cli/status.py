@@ -5,7 +5,6 @@ import click
 from memory_rlm import switch
 from memory_rlm.cli.common import json_option, memory, print_json
 from memory_rlm.recall import status as health
-from memory_rlm.store import fulltext, notes
 from memory_rlm.text import counted
 
 _CAPTURE_STATES = {
@@ -43,6 +42,10 @@ def status(as_json: bool) -> None:
             f"{model}; {counted(llm['requests'], 'request')}, {llm['input_tokens']:,} "
             f"tokens in, {llm['output_tokens']:,} out",
         ),
+        (
+            "Code",
+            f"{counted(report['symbols'], 'symbol')} in {counted(report['source_files'], 'file')}",
+        ),
         ("Last event", report["last_event"] or "none; `memory-rlm import` reads past sessions"),
         ("Waiting", f"{report['jobs']} jobs, {report['spooled']} spool files"),
         ("Log", report["log"]),
@@ -50,18 +53,6 @@ def status(as_json: bool) -> None:
     ]
     for label, value in rows:
         click.echo(f"{label:<12}{value}")
-
-
-@click.command()
-@click.option("--rebuild", is_flag=True, help="Discard the indexes first.")
-def index(rebuild: bool) -> None:
-    """Bring every derived index up to date."""
-    with memory() as (_, db):
-        if rebuild:
-            fulltext.clear(db)
-            notes.reindex(db)
-        fulltext.update(db)
-    click.echo("The indexes are up to date.")
 
 
 @click.command()
@@ -78,4 +69,4 @@ def enable() -> None:
     click.echo("Hooks are on.")
 
 
-COMMANDS = (status, index, disable, enable)
+COMMANDS = (status, disable, enable)

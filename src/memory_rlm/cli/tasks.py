@@ -2,7 +2,7 @@
 
 import click
 
-from memory_rlm.cli.common import editing, json_option, print_json
+from memory_rlm.cli.common import editing, json_option, print_json, reading
 from memory_rlm.knowledge import tasks as work
 from memory_rlm.knowledge.editing import Draft
 from memory_rlm.note import WORK_KINDS
@@ -24,7 +24,7 @@ def tasks(context: click.Context) -> None:
 @json_option
 def list_tasks(kind: str | None, closed: bool, as_json: bool) -> None:
     """List open tasks, debt and handoffs."""
-    with editing(create=False) as editor:
+    with reading() as editor:
         found = work.listed(editor.book, [kind] if kind else WORK_KINDS, closed)
         if as_json:
             print_json({"tasks": [note_views.as_json(editor.book, note) for note in found]})
@@ -39,7 +39,9 @@ def add(text: tuple[str, ...], debt: bool) -> None:
     """Add a task."""
     with editing() as editor:
         click.echo(
-            reports.outcome(editor.create(Draft(" ".join(text), "debt" if debt else "task")))
+            reports.outcome(
+                editor.act("create", "", Draft(" ".join(text), "debt" if debt else "task"))
+            )
         )
 
 
@@ -58,7 +60,7 @@ def save(name: str, goal: str, pending: tuple[str, ...]) -> None:
 def load(name: str) -> None:
     """Print a handoff, the latest by default."""
     with editing(create=False) as editor:
-        click.echo(views.item(editor.book.db, work.find(editor.book, name).id, 0))
+        click.echo(views.item(editor.project, editor.book.db, work.find(editor.book, name).id, 0))
 
 
 @tasks.command()
@@ -73,7 +75,7 @@ def close(name_or_id: str, summary: str) -> None:
 @click.command()
 def overview() -> None:
     """Show git state, counts, recent notes and sessions, and open handoffs."""
-    with editing(create=False) as editor:
+    with reading() as editor:
         click.echo(overview_page.build(editor.project, editor.book, editor.session_id))
 
 

@@ -23,6 +23,10 @@ class Config:
     capture_import_history = True
     briefing_start_chars = 6000
     briefing_compact_chars = 10_000
+    briefing_map_chars = 1500
+    code_mode = "watch"
+    code_languages: tuple[str, ...] = ()
+    code_max_file_kb = 1024
     llm_provider = ""
     llm_model = ""
     llm_api_key = ""

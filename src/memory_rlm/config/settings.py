@@ -35,6 +35,10 @@ SETTINGS = {
     "briefing.compact_chars": Setting(
         "Size of the briefing after compaction; 0 for none.", most=10_000
     ),
+    "briefing.map_chars": Setting("The project map's part of a new session's briefing.", most=3000),
+    "code.mode": Setting("When code is indexed.", choices=("watch", "manual", "off")),
+    "code.languages": Setting("The languages to index. Empty for all."),
+    "code.max_file_kb": Setting("Larger files are not indexed.", least=1, most=20_000),
     "llm.provider": Setting(
         "Also distil with this LLM. Empty for none.",
         choices=("", "anthropic", "openai", "ollama"),

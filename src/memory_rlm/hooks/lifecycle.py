@@ -10,8 +10,9 @@ from memory_rlm import jobs, notices
 from memory_rlm.capture import discover, transcript
 from memory_rlm.capture.fields import text_field
 from memory_rlm.event import CHECKPOINT
-from memory_rlm.store import database, distillation, events, fulltext, history, sessions
+from memory_rlm.store import database, distillation, events, fulltext, heads, history, sessions
 from memory_rlm.store import jobs as queue
+from memory_rlm.text import well_formed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,13 +25,13 @@ if TYPE_CHECKING:
 _TURN_SECONDS = 0.2
 _COMPACTION_SECONDS = 1.0
 _MOST_EVENTS_DISTILLED = 2000
-_UPKEEP = (jobs.DISTIL, jobs.BACK_UP, jobs.ASK_LLM)
+_UPKEEP = (jobs.DISTIL, jobs.BACK_UP, jobs.INDEX_CODE, jobs.ASK_LLM)
 
 
 def _hand_over(project: Project, db: sqlite3.Connection, *kinds: str) -> None:
     with database.Transaction(db):
         for kind in kinds:
-            queue.enqueue(db, kind)
+            queue.enqueue(db, kind, well_formed(project.work_folder) * (kind == jobs.INDEX_CODE))
     jobs.start_worker(project)
 
 
@@ -65,6 +66,7 @@ def _start(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict
         _distil_latest(project, db)
     context = briefing(project, db, scene, payload)
     sessions.mark_started(db, scene.session_id, scene.time)
+    heads.record(project, db, scene.time)
     notices.settle(project, "store")
     if source != "compact":
         database.keep_track(project)
@@ -85,6 +87,7 @@ def _distil_latest(project: Project, db: sqlite3.Connection) -> None:
 
 def _stop(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]) -> str:
     _catch_up(project, db, payload, _TURN_SECONDS)
+    heads.record(project, db, scene.time)
     if fulltext.update_one_batch(db):
         _hand_over(project, db, jobs.UPDATE_INDEX)
     return ""
@@ -103,6 +106,7 @@ def _before_compaction(
 
 def _end(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]) -> str:
     sessions.mark_ended(db, scene.session_id, scene.time)
+    heads.record(project, db, scene.time)
     if os.path.isfile(path := text_field(payload, "transcript_path")):
         queue.enqueue(db, jobs.READ_TRANSCRIPT, path)
     _hand_over(project, db, *_UPKEEP)

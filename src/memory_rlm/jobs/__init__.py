@@ -9,6 +9,7 @@ from memory_rlm.project import Project
 IMPORT_HISTORY = "import"
 READ_TRANSCRIPT = "catch-up"
 UPDATE_INDEX = "index"
+INDEX_CODE = "code"
 DISTIL = "distill"
 ASK_LLM = "llm"
 BACK_UP = "backup"
@@ -20,7 +21,7 @@ def start_worker(project: Project) -> None:
     if sys.platform == "win32":
         flags = subprocess.DETACHED_PROCESS | subprocess.BELOW_NORMAL_PRIORITY_CLASS
     subprocess.Popen(
-        [*launch.command("memory_rlm.jobs.worker"), project.root],
+        [*launch.command("memory_rlm.jobs.worker"), project.work_folder],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

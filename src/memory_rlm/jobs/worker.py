@@ -7,12 +7,14 @@ from collections.abc import Callable
 
 from memory_rlm import jobs, log, switch
 from memory_rlm.capture import discover, importer, transcript
+from memory_rlm.code import indexer
 from memory_rlm.errors import MemoryRlmError
-from memory_rlm.knowledge import upkeep
+from memory_rlm.knowledge import anchoring, upkeep
 from memory_rlm.knowledge.distill import Distiller
 from memory_rlm.project import Project
+from memory_rlm.recall.checked import CheckedNotebook
 from memory_rlm.redact import scrub
-from memory_rlm.store import backups, database, fulltext, lock, spool
+from memory_rlm.store import backups, code_index, database, fulltext, lock, spool
 from memory_rlm.store import jobs as queue
 from memory_rlm.store.notes import Notebook
 
@@ -28,9 +30,23 @@ def _distil(project: Project, db: sqlite3.Connection, _: str) -> None:
         upkeep.merge_exact_repeats(book)
 
 
+def _index_code(project: Project, db: sqlite3.Connection, work_folder: str) -> None:
+    if not os.path.isdir(work_folder):
+        return
+    project = Project(work_folder)
+    code_index.discard_orphans(project)
+    if project.config.code_mode == "watch":
+        indexer.update(project)
+    anchoring.tie_pending(project, db, wait=600)
+    # Finding a squashed branch takes time that a briefing does not have; the answers are kept.
+    with CheckedNotebook(project, db, git_seconds=60) as book:
+        book.all()
+
+
 def _ask_llm(project: Project, db: sqlite3.Connection, _: str) -> None:
     with Notebook(db) as book:
         Distiller(project, book).run_llm()
+    anchoring.tie_pending(project, db, wait=600)
 
 
 def _back_up(project: Project, db: sqlite3.Connection, _: str) -> None:
@@ -46,6 +62,7 @@ _HANDLERS: dict[str, Callable[[Project, sqlite3.Connection, str], None]] = {
     jobs.UPDATE_INDEX: lambda project, db, argument: fulltext.update(db),
     jobs.DISTIL: _distil,
     jobs.BACK_UP: _back_up,
+    jobs.INDEX_CODE: _index_code,
     jobs.ASK_LLM: _ask_llm,
 }
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from memory_rlm import paths, times
 from memory_rlm.errors import MemoryRlmError
-from memory_rlm.knowledge import ledger
+from memory_rlm.knowledge import anchoring, ledger
 from memory_rlm.knowledge.ledger import Ledger, Outcome
 from memory_rlm.note import ACTIVE, KINDS, REACHES, Evidence, Note
 from memory_rlm.project import Project
@@ -20,6 +20,7 @@ from memory_rlm.store.notes import Notebook
 
 LONGEST_TEXT = 20_000
 _DEFAULT_LIFETIME = "1d"
+_INDEX_WAIT_SECONDS = 5
 
 
 @dataclass
@@ -132,10 +133,14 @@ class Editor:
     def act(self, action: str, note_id: str, draft: Draft) -> Outcome:
         """`action` is create, supersede, update, append or confirm."""
         if action in ("create", "supersede"):
-            return self.create(draft, replaces=note_id)
-        if action == "confirm":
-            return self.confirm(note_id)
-        return self.update(note_id, draft, append=action == "append")
+            outcome = self.create(draft, replaces=note_id)
+        elif action == "confirm":
+            outcome = self.confirm(note_id)
+        else:
+            outcome = self.update(note_id, draft, append=action == "append")
+        if not self.dry_run:
+            anchoring.tie_pending(self.project, self.book.db, _INDEX_WAIT_SECONDS)
+        return outcome
 
     def create(self, draft: Draft, replaces: str | None = None) -> Outcome:
         with Transaction(self.book.db):
@@ -174,6 +179,8 @@ class Editor:
                 note.confidence = (
                     before.confidence if draft.confidence is None else draft.confidence
                 )
+            elif (note.files, note.symbols) != (before.files, before.symbols):
+                ledger.add_evidence(note, [self.evidence()], 0)
             note.updated = time.time()
             moves = (note.reach == "user") != (before.reach == "user")
             if moves:

@@ -37,6 +37,8 @@ def add_evidence(note: Note, evidence: list[Evidence], confidence: float) -> Non
     best = max(note.confidence, confidence)
     note.confidence = round(best + (1 - best) / 4, 3)
     note.updated = max(note.updated, note.confirmed)
+    if any(piece.time == note.confirmed for piece in evidence):
+        note.anchors = None  # The newest evidence vouches for the code as it then was.
 
 
 def absorb(note: Note, repeat: Note) -> None:

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from memory_rlm import shell
 from memory_rlm.event import BASH_CMD, ERROR, Event
 from memory_rlm.project import Project
-from memory_rlm.recall import work
+from memory_rlm.recall import code_sections, work
 from memory_rlm.recall.known import Known
 from memory_rlm.recall.layout import Item, Section, render
 from memory_rlm.recall.quoting import age, one_line, quote
@@ -56,12 +56,10 @@ def build(project: Project, db: Connection, known: Known, now: float, since: flo
         sections.append(Section("Usual commands", _usual_commands(db, known), 0.08))
     intro = _RESUMED_INTRO if since else _NEW_INTRO
     unlisted = {"other event": unlisted_events, "older session": older}
-    return render(
-        intro,
-        [*known.sections(0.4, since=since), *sections],
-        project.config.briefing_start_chars,
-        unlisted,
-    )
+    leading = [*known.sections(0.35, since=since), code_sections.changes(project, db)]
+    closing = [] if since else [code_sections.project_map(project, db, now)]
+    budget = project.config.briefing_start_chars
+    return render(intro, [*leading, *sections, *closing], budget, unlisted)
 
 
 def _left_off(state: Work, known: Known, detailed: bool) -> list[Item]:

@@ -5,14 +5,16 @@ from sqlite3 import Connection
 
 from memory_rlm.project import Project
 from memory_rlm.recall import after_compaction, at_start
+from memory_rlm.recall.checked import CheckedNotebook
 from memory_rlm.recall.known import Known
 from memory_rlm.store import sessions
-from memory_rlm.store.notes import Notebook
+
+_GIT_SECONDS = 0.5
 
 
 def for_session(project: Project, db: Connection, session_id: str, source: str) -> str:
     now = time.time()
-    with Notebook(db) as book:
+    with CheckedNotebook(project, db, _GIT_SECONDS) as book:
         known = Known(project, book.all(), session_id, now)
     if source == "compact":
         return after_compaction.build(project, db, known)

@@ -42,7 +42,8 @@ class Known:
             own = note.session_id == self.session_id
             if since:
                 return note.updated > since and not own
-            return not (own and own_words_shown and note.basis == "user")
+            is_repeat = own and own_words_shown and note.basis == "user"
+            return not is_repeat or bool(note_views.cautions(note))
 
         notes = [note for note in self.active if not _is_command(note) and is_news(note)]
         config = self.project.config

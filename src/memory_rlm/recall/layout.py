@@ -40,6 +40,9 @@ class Section:
         self.noun = noun
         self.spare = spare
 
+    def least_size(self) -> int:
+        return sum(len(item.forms[0]) + 3 for item in self.items)
+
     def shown(self) -> list[Item]:
         return sorted((i for i in self.items if i.chosen >= 0), key=lambda item: item.position)
 
@@ -95,8 +98,10 @@ def render(intro: str, sections: Sequence[Section], budget: int, unlisted: dict[
     total = min(budget, HOST_LIMIT) - frame
     filler = _Filler(total)
     wanted = [section for section in sections if not section.spare]
+    # If all the shares come to more than the whole, the later sections must not go without.
+    claimed = sum(min(section.share * total, section.least_size()) for section in wanted)
     for section in wanted:
-        filler.add(section, section.share * total)
+        filler.add(section, section.share * total * min(total / max(claimed, 1), 1))
     for section in wanted:
         filler.add(section, total)
     for step in (1, 2):

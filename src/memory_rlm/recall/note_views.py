@@ -5,11 +5,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from memory_rlm.note import ACTIVE, BASES, Note
+from memory_rlm.note import ACTIVE, BASES, CHANGED, GONE, Note
 from memory_rlm.recall.quoting import age, clipped, iso_time, local_time, one_line
 from memory_rlm.store.notes import Notebook
 
 _VOICES = {"user": "user", "command": "observed", "assistant": "assistant", "explicit": "saved"}
+_STALE = {CHANGED: "its code has changed since", GONE: "its code is gone"}
 _MOST_SHOWN = 8
 # fmt: off
 _PLAIN_FIELDS = (
@@ -19,6 +20,18 @@ _PLAIN_FIELDS = (
 # fmt: on
 
 
+def cautions(note: Note) -> list[str]:
+    """Why the note may not hold in this checkout."""
+    found = []
+    if note.here.freshness in _STALE:
+        found.append(_STALE[note.here.freshness])
+    if note.here.unmerged:
+        found.append(f"from branch {clipped(note.branch or '', 80)[0]}, not merged here")
+    if note.here.still_holds:
+        found.append("reversed on a branch that is not merged here")
+    return found
+
+
 def line(note: Note, now: float, limit: int = 400) -> str:
     voice = _VOICES[note.basis]
     if note.metadata.get("worded_by") == "llm" or (
@@ -26,6 +39,7 @@ def line(note: Note, now: float, limit: int = 400) -> str:
     ):
         voice += ", reworded"
     labels = [voice, age(note.confirmed, now)]
+    labels += cautions(note)
     labels += ["pinned"] * note.pinned + ["all projects"] * (note.reach == "user")
     labels += ["this session only"] * (note.reach == "session")
     labels += [f"until {local_time(note.expires)}"] if note.expires else []
@@ -50,15 +64,17 @@ def listing(notes: Sequence[Note]) -> list[str]:
 
 def whole(book: Notebook, note: Note, quoted_text: str) -> str:
     successor = book.successor(note)
+    about = [f"{a['symbol']} in {a['file']}".removeprefix(" in ") for a in note.anchors or ()]
     facts = {
-        "Status": note.status + (f" by {successor.id}" if successor else ""),
+        "Status": note.status + (f" by {successor.id}" if successor and not note.is_active else ""),
         "Subject": note.subject,
         "Reach": note.reach + (f", until {local_time(note.expires)}" if note.expires else ""),
         "Confidence": f"{note.confidence:.2f}" + ", pinned" * note.pinned,
         "Branch": note.branch,
         "Folder": note.folder,
         "Tags": ", ".join(note.tags),
-        "About": ", ".join(note.files + note.symbols),
+        "About": ", ".join(about or note.files + note.symbols),
+        "Here": "; ".join(cautions(note)) or note.here.freshness,
         "Metadata": json.dumps(note.metadata, ensure_ascii=False) if note.metadata else "",
     }
     lines = [f"[{note.id}] {note.kind}", quoted_text]
@@ -80,7 +96,9 @@ def whole(book: Notebook, note: Note, quoted_text: str) -> str:
 def as_json(book: Notebook, note: Note) -> dict[str, Any]:
     successor = book.successor(note) if note.superseded_by else None
     return {name: getattr(note, name) for name in _PLAIN_FIELDS} | {
-        "freshness": None,
+        "freshness": note.here.freshness,
+        "unmerged": note.here.unmerged,
+        "anchors": [{"file": a["file"], "symbol": a["symbol"] or None} for a in note.anchors or ()],
         "superseded_by": successor and successor.id,
         "created": iso_time(note.created),
         "confirmed": iso_time(note.confirmed),

@@ -4,12 +4,13 @@ from collections.abc import Collection
 
 from memory_rlm.config import Config
 from memory_rlm.event import Event
-from memory_rlm.note import Note
+from memory_rlm.note import CHANGED, GONE, Note
 
 # Age alone never makes an item worthless.
 _RECENCY_FLOOR = 0.05
 _NOTES_AGE_SLOWER = 60
 _PINNED_FACTOR = 10
+_FRESHNESS_FACTORS = {CHANGED: 0.5, GONE: 0.25}
 
 
 def type_weight(config: Config, kind: str) -> float:
@@ -39,7 +40,13 @@ def note_score(config: Config, note: Note, now: float, active_files: Collection[
     return (
         config.weights_decision
         * recency(config, age)
-        * file_affinity(config, note.files, active_files)
+        * file_affinity(config, note.all_files, active_files)
+        * standing_here(note)
         * note.confidence
         * (_PINNED_FACTOR if note.pinned else 1)
     )
+
+
+def standing_here(note: Note) -> float:
+    """Lower for a note that the code has left behind, or from a branch that is not merged."""
+    return _FRESHNESS_FACTORS.get(note.here.freshness or "", 1) * (0.6 if note.here.unmerged else 1)

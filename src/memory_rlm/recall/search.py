@@ -1,7 +1,7 @@
 """Search a memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from sqlite3 import Connection
 
 from memory_rlm import event as kinds
@@ -11,14 +11,20 @@ from memory_rlm.event import Event
 from memory_rlm.note import ACTIVE, EXPIRED, Note
 from memory_rlm.note import KINDS as NOTE_KINDS
 from memory_rlm.project import Project
-from memory_rlm.recall import quoting, ranking
+from memory_rlm.recall import note_views, quoting, ranking
+from memory_rlm.recall.checked import CheckedNotebook
 from memory_rlm.recall.snippets import snippet
 from memory_rlm.store import fulltext, history, sessions, words
-from memory_rlm.store.notes import Notebook
+from memory_rlm.store.code_index import CodeIndex
 from memory_rlm.text import counted, well_formed
 
 MODES = ("keyword", "semantic", "hybrid")
 MOST_RESULTS = 1000
+CODE = "code"
+# Among other results, only a few symbols that have most of the query's words.
+_MOST_MIXED_SYMBOLS = 3
+_LEAST_SYMBOL_SHARE = 0.5
+_SYMBOL_WEIGHT = 0.9
 _CANDIDATES = 200
 # BM25 decides; the type's weight only tips it towards conversation and away from command output.
 _TYPE_INFLUENCE = 0.3
@@ -49,6 +55,7 @@ class Hit:
     score: float
     status: str | None = None
     freshness: str | None = None
+    cautions: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -83,9 +90,9 @@ def stored_paths(project: Project, db: Connection, path: str) -> list[str]:
 def _types(names: Sequence[str]) -> list[str]:
     types = [_TYPE_ALIASES.get(name, name) for name in names]
     for name in types:
-        if name not in (*kinds.TYPES, "note", *NOTE_KINDS):
+        if name not in (*kinds.TYPES, CODE, "note", *NOTE_KINDS):
             raise MemoryRlmError(
-                f"there is no type {name[:40]!r}; use {', '.join(kinds.TYPES)}, note, "
+                f"there is no type {name[:40]!r}; use {', '.join(kinds.TYPES)}, code, note, "
                 "or a kind of note such as decision"
             )
     return [*types, *NOTE_KINDS] if "note" in types else types
@@ -134,19 +141,56 @@ def search(project: Project, db: Connection, query: Query) -> Results:
         notices.append(f"The index lacks the latest {counted(lag, 'event')}; the database is busy.")
     hits = [_hit(event, scores[event.number], phrases or [text]) for event in best]
     top = hits[0].score if hits else 1
-    with Notebook(db) as book:
+    with CheckedNotebook(project, db) as book:
         # BM25 means little among a few notes, so they go by their share of the query's words.
         hits += [
             _note_hit(note, top * share * _note_weight(project, note), phrases)
             for note, share in book.matching(phrases)
             if _passes(project, note, filters, query)
         ]
+    hits += _code_hits(project, query, filters, phrases, top)
     return Results(sorted(hits, key=lambda hit: -hit.score)[: query.limit], notices)
+
+
+def _code_hits(
+    project: Project, query: Query, filters: fulltext.Filters, phrases: list[str], top: float
+) -> list[Hit]:
+    asked_for = CODE in (filters.types or ())
+    about_history = filters.types or query.session or query.since or query.until
+    if not phrases or (about_history and not asked_for):
+        return []
+    path = paths.as_stored(project, query.file) if query.file else None
+    with CodeIndex(project) as index:
+        found = index.by_words(words.match_expression(phrases), None, query.limit + 30, path)
+        matches = sorted(zip(found, index.shares(found, phrases), strict=True), key=lambda m: -m[1])
+    if not asked_for:
+        matches = [m for m in matches if m[1] >= _LEAST_SYMBOL_SHARE][:_MOST_MIXED_SYMBOLS]
+    return [
+        Hit(
+            id=f"{each.file}:{each.line}",
+            kind=CODE,
+            text=(text := f"{each.kind} {each.full_name}: {each.signature}\n{each.doc}".strip()),
+            snippet=snippet(text, phrases),
+            session_id=None,
+            source_id=None,
+            time=quoting.iso_time(each.changed),
+            files=[each.file],
+            branch=project.branch(),
+            speaker=CODE,
+            score=float(f"{top * share * _SYMBOL_WEIGHT:.4g}"),
+        )
+        for each, share in matches
+    ]
 
 
 def _note_weight(project: Project, note: Note) -> float:
     active = 1 if note.status == ACTIVE else _INACTIVE_NOTE_FACTOR
-    return project.config.weights_decision * active * (0.8 + 0.2 * note.confidence)
+    return (
+        project.config.weights_decision
+        * active
+        * ranking.standing_here(note)
+        * (0.8 + 0.2 * note.confidence)
+    )
 
 
 def _passes(project: Project, note: Note, filters: fulltext.Filters, query: Query) -> bool:
@@ -171,11 +215,13 @@ def _note_hit(note: Note, score: float, phrases: list[str]) -> Hit:
         session_id=note.session_id,
         source_id=None,
         time=quoting.iso_time(note.confirmed),
-        files=note.files,
+        files=note.all_files,
         branch=note.branch,
         speaker=note.basis,
         score=float(f"{score:.4g}"),
         status=note.status,
+        freshness=note.here.freshness,
+        cautions=note_views.cautions(note),
     )
 
 

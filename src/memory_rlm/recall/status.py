@@ -18,6 +18,7 @@ from memory_rlm.store import (
     sessions,
     spool,
 )
+from memory_rlm.store.code_index import CodeIndex
 from memory_rlm.store.notes import Notebook
 
 
@@ -51,6 +52,8 @@ def collect(project: Project, db: Connection) -> dict[str, Any]:
         problems.append(f"the LLM failed, so only the rules distilled: {llm_error}")
     with Notebook(db) as book:
         active = book.active()
+    with CodeIndex(project) as index:
+        (source_files, symbols), code_indexed = index.counts(), index.get("complete")
     return {
         "version": __version__,
         "project": project.root,
@@ -64,7 +67,9 @@ def collect(project: Project, db: Connection) -> dict[str, Any]:
         "undistilled_sessions": len(distillation.pending(db, distillation.RULES)),
         "llm": {"provider": llm and llm.provider, "model": llm and llm.model, "error": llm_error}
         | distillation.usage(db),
-        "symbols": 0,
+        "symbols": symbols,
+        "source_files": source_files,
+        "code_indexed": code_indexed and iso_time(code_indexed),
         "last_event": last and iso_time(last),
         "index_lag": fulltext.lag(db),
         "spooled": len(spool.waiting(project)),

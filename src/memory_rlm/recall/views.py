@@ -1,18 +1,18 @@
-"""Search results, whole items and file histories as bounded text, for the CLI and MCP alike."""
+"""Search results and whole items as bounded text, for the CLI and MCP alike."""
 
 from collections.abc import Iterable
 from datetime import datetime
 from sqlite3 import Connection
 
 from memory_rlm.errors import MemoryRlmError
-from memory_rlm.event import CODE_EDIT, FILE_READ
+from memory_rlm.event import Event
 from memory_rlm.note import ACTIVE, BASES
 from memory_rlm.project import Project
 from memory_rlm.recall import note_views, search
+from memory_rlm.recall.checked import CheckedNotebook
 from memory_rlm.recall.quoting import block, clipped, local_time, one_line, quote, speaker, summary
 from memory_rlm.store import history
-from memory_rlm.store.notes import Notebook, is_note_id
-from memory_rlm.text import counted
+from memory_rlm.store.notes import is_note_id
 
 REPLY_CHARS = 12_000
 PAGE_CHARS = 8000
@@ -31,27 +31,33 @@ def bounded(entries: Iterable[str], budget: int | None = REPLY_CHARS) -> str:
     return "\n".join(entries)
 
 
-def _heading(
-    item_id: str, kind: str, who: str, time: float, session: str | None, branch: str | None
-) -> str:
-    parts = [f"[{item_id}] {kind} by {who}", local_time(time)]
+def _heading(item_id: str, what: str, time: float, session: str | None, branch: str | None) -> str:
+    parts = [f"[{item_id}] {what}", local_time(time)]
     parts += [f"session {session[:8]}"] if session else []
     parts += [f"on {branch}"] if branch else []
     return one_line(", ".join(parts))
 
 
+def event_heading(event: Event) -> str:
+    what = f"{event.type} by {speaker(event)}"
+    return _heading(event.id, what, event.time, event.session_id, event.branch)
+
+
+def _hit_heading(hit: search.Hit) -> str:
+    time = datetime.fromisoformat(hit.time).timestamp()
+    if hit.kind == search.CODE:
+        return one_line(f"[{hit.id}] code")
+    if hit.status:
+        state = "" if hit.status == ACTIVE else f"{hit.status.upper()} "
+        what = ", ".join([f"{state}{hit.kind} note", BASES[hit.speaker], *hit.cautions])
+        heading = _heading(hit.id, what, time, None, None)
+    else:
+        heading = _heading(hit.id, f"{hit.kind} by {hit.speaker}", time, hit.session_id, hit.branch)
+    return one_line(", ".join([heading, *(p for p in hit.files[:3] if p not in hit.snippet)]))
+
+
 def results(found: search.Results, budget: int | None = REPLY_CHARS) -> str:
-    entries = []
-    for hit in found.hits:
-        time = datetime.fromisoformat(hit.time).timestamp()
-        heading = _heading(hit.id, hit.kind, hit.speaker, time, hit.session_id, hit.branch)
-        if hit.status:
-            state = "" if hit.status == ACTIVE else f"{hit.status.upper()} "
-            heading = f"[{hit.id}] {state}{hit.kind} note, {BASES[hit.speaker]}, {local_time(time)}"
-        unnamed = [path for path in hit.files[:3] if path not in hit.snippet]
-        entries.append(
-            f"{heading}{one_line(''.join(f', {p}' for p in unnamed))}\n  “{hit.snippet}”"
-        )
+    entries = [f"{_hit_heading(hit)}\n  “{hit.snippet}”" for hit in found.hits]
     entries = entries or ["Nothing in memory matches. Try other words or fewer filters."]
     return bounded([*found.notices, *entries], budget)
 
@@ -67,19 +73,24 @@ def page(text: str, offset: int, size: int | None) -> str:
 
 
 def item(
-    db: Connection, item_id: str, context: int, offset: int = 0, size: int | None = None
+    project: Project,
+    db: Connection,
+    item_id: str,
+    context: int,
+    offset: int = 0,
+    size: int | None = None,
 ) -> str:
     """The whole of an item, with `context` events on either side."""
     if not 0 <= context <= _MOST_CONTEXT:
         raise MemoryRlmError(f"context must be from 0 to {_MOST_CONTEXT}; got {context}")
+    if ":" in item_id:
+        raise MemoryRlmError(f"{clipped(item_id, 200)[0]} is a place in the code; read that file")
     if is_note_id(item_id):
-        with Notebook(db) as book:
+        with CheckedNotebook(project, db) as book:
             note = book.get(item_id)
             return note_views.whole(book, note, page(note.full_text, offset, size))
     event = history.get(db, item_id)
-    lines = [
-        _heading(event.id, event.type, speaker(event), event.time, event.session_id, event.branch)
-    ]
+    lines = [event_heading(event)]
     if question := event.detail.get("question"):
         lines.append(f"In answer to {quote(question, 500, event.id)}")
     lines.append(page(event.text, offset, size))
@@ -92,49 +103,3 @@ def item(
                 *(f"- [{e.id}] {summary(e, 140).removesuffix(f' [{e.id}]')}" for e in events),
             ]
     return "\n".join(lines)
-
-
-def file_history(project: Project, db: Connection, path: str, limit: int) -> str:
-    search.check_limit(limit)
-    if not path.strip():
-        raise MemoryRlmError("the path is empty; give a file or folder, such as src/app.py")
-    known = search.stored_paths(project, db, path)
-    events = history.of_files(db, known, search.MOST_RESULTS)
-    if not events:
-        return f"Nothing is recorded about {clipped(path, 200)[0]} (from the project's root)."
-    edits = [event for event in events if event.type == CODE_EDIT]
-    reads = [event for event in events if event.type == FILE_READ]
-    name = known[0] if len(known) == 1 else f"{path} ({counted(len(known), 'file')})"
-    entries = [
-        f"{clipped(name, 200)[0]}: {counted(len(edits), 'edit')} and {counted(len(reads), 'read')}"
-        f"{' lately' if len(events) == search.MOST_RESULTS else ''}. Newest first:"
-    ]
-    # Reads say little, so they only fill the room that is left.
-    telling = [event for event in events if event.type != FILE_READ][:limit]
-    chosen = {event.number for event in (telling + reads[:3])[:limit]}
-    last_request = None
-    for event in (event for event in events if event.number in chosen):
-        heading = _heading(
-            event.id, event.type, speaker(event), event.time, event.session_id, event.branch
-        )
-        entry = f"{heading}\n  {summary(event, 200)}"
-        for old, new in event.changes[:1]:
-            entry += f"\n  {_change(old, new)}"
-        request = history.request_before(db, event)
-        if request and request.id != last_request:
-            entry += f"\n  after the user said {quote(request.text, 160, request.id)}"
-            last_request = request.id
-        entries.append(entry)
-    return bounded(entries)
-
-
-def _change(old: str, new: str) -> str:
-    """Only the lines that differ."""
-    old_lines, new_lines = old.splitlines(), new.splitlines()
-    removed, added = (
-        clipped("\n".join(line for line in lines if line not in other), 120)[0]
-        for lines, other in ((old_lines, set(new_lines)), (new_lines, set(old_lines)))
-    )
-    if removed and added:
-        return f"“{removed}” became “{added}”"
-    return f"removed “{removed}”" if removed else f"added “{added}”"

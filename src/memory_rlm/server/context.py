@@ -14,6 +14,7 @@ from mcp.types import ToolAnnotations
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.knowledge.editing import Editor
 from memory_rlm.project import Project, find_project
+from memory_rlm.recall.checked import CheckedNotebook
 from memory_rlm.store import sessions
 from memory_rlm.store.access import opened
 from memory_rlm.store.notes import Notebook
@@ -67,6 +68,12 @@ class Context:
             return function
 
         return register
+
+    @contextmanager
+    def reading(self) -> Iterator[Editor]:
+        """For showing notes, checked against the code."""
+        with self.memory() as (project, db), CheckedNotebook(project, db) as book:
+            yield Editor(project, book, sessions.current(db, self.session_hint))
 
     @contextmanager
     def editing(self, create: bool = False, dry_run: bool = False) -> Iterator[Editor]:

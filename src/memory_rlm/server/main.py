@@ -5,6 +5,7 @@ import os
 from mcp.server.mcpserver import MCPServer
 
 from memory_rlm import __version__
+from memory_rlm.code import watcher
 from memory_rlm.server import extras, note_tools, recall_tools
 from memory_rlm.server.context import Context
 
@@ -25,4 +26,7 @@ def build(folder: str) -> MCPServer:
 
 
 def main() -> None:
-    build(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()).run()
+    folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
+    server = build(folder)
+    with watcher.watching(folder):
+        server.run()

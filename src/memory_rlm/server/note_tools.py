@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from memory_rlm.code import indexer
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.knowledge import forgetting, tasks, upkeep
 from memory_rlm.knowledge.editing import Draft, one_of
@@ -28,7 +29,7 @@ def register(shared: Context) -> None:
         wanted = note_lists.NoteFilter(
             query, kinds, tag, folder, reach, min_confidence, include_superseded
         )
-        with shared.editing() as editor:
+        with shared.reading() as editor:
             search.check_limit(limit)
             found = note_lists.select(editor.project, editor.book, wanted)
             found = [note for note in found if note.is_visible_in(editor.session_id)]
@@ -94,7 +95,7 @@ def register(shared: Context) -> None:
     @shared.tool(read_only=True)
     def memory_overview() -> str:
         """This session's id, git state, counts, recent notes and sessions, and open handoffs."""
-        with shared.editing() as editor:
+        with shared.reading() as editor:
             return overview.build(editor.project, editor.book, editor.session_id)
 
     @shared.tool()
@@ -110,33 +111,47 @@ def register(shared: Context) -> None:
         name, text (the goal) and pending. load: a handoff by name. close: name is a handoff's name
         or a task's id, text a summary.
         """
-        with shared.editing(create=action in ("add", "save")) as editor:
+        with (
+            shared.reading()
+            if action == "list"
+            else shared.editing(action in ("add", "save")) as editor
+        ):
             kinds = [one_of("kind", kind, WORK_KINDS)] if kind else WORK_KINDS
             if action == "list":
                 found = tasks.listed(editor.book, kinds, include_closed)
                 return views.bounded(note_views.listing(found)) or "No task or handoff is open."
             if action == "load":
                 return views.item(
-                    editor.book.db, tasks.find(editor.book, name).id, 0, 0, views.PAGE_CHARS
+                    editor.project,
+                    editor.book.db,
+                    tasks.find(editor.book, name).id,
+                    0,
+                    0,
+                    views.PAGE_CHARS,
                 )
             if action == "add":
-                return reports.outcome(editor.create(Draft(text, kinds[0], name or None)))
+                return reports.outcome(
+                    editor.act("create", "", Draft(text, kinds[0], name or None))
+                )
             if action == "save":
                 return reports.outcome(tasks.save_handoff(editor, name, text, pending or []))
             return reports.outcome(tasks.close(editor, name, text))
 
     @shared.tool(destructive=True)
     def memory_admin(
-        action: Literal["folders", "rename_folder", "delete_folder", "consolidate"],
+        action: Literal["folders", "rename_folder", "delete_folder", "consolidate", "reindex"],
         folder: str = "",
         new_name: str = "",
         with_notes: bool = False,
         merge: bool = False,
     ) -> str:
-        """Upkeep of notes. delete_folder moves its notes up, or erases them if with_notes.
+        """Upkeep. delete_folder moves its notes up, or erases them if with_notes.
         consolidate reports near-duplicates and idle handoffs, and merges the former if merge.
         """
         with shared.editing() as editor:
+            if action == "reindex":
+                update = indexer.update(editor.project, wait=20)
+                return f"Read {counted(update.read, 'file')}." if update else "Not indexed now."
             if action == "folders":
                 return views.bounded(reports.folders(editor.book))
             if action == "consolidate":

@@ -1,7 +1,9 @@
 """The tools that look things up."""
 
-from memory_rlm.recall import search, views
+from memory_rlm.recall import code_views, file_history, search, views
 from memory_rlm.server.context import Context
+
+_INDEX_WAIT_SECONDS = 5
 
 
 def register(shared: Context) -> None:
@@ -15,9 +17,9 @@ def register(shared: Context) -> None:
         since: str | None = None,
         until: str | None = None,
     ) -> str:
-        """Search this project's notes and past sessions with a question or keywords.
-        turn_type: request, explanation, code_edit, file_read, bash_cmd, error, plan, checkpoint
-        or note. since, until: a date, or an age such as 3d.
+        """Search this project's notes, past sessions and code with a question or keywords.
+        turn_type: request, explanation, code_edit, file_read, bash_cmd, error, plan, checkpoint,
+        note or code. since, until: a date, or an age such as 3d.
         """
         types = [turn_type] if turn_type else []
         with shared.editing() as editor:
@@ -36,12 +38,23 @@ def register(shared: Context) -> None:
 
     @shared.tool(read_only=True)
     def memory_files(file_path: str, limit: int = 10) -> str:
-        """The history of a file or folder: its edits, and the requests behind them."""
+        """The history of a file or folder: notes, commits, edits and the requests behind them."""
         with shared.memory() as (project, db):
-            return views.file_history(project, db, file_path, limit)
+            return file_history.build(project, db, file_path, limit)
 
     @shared.tool(read_only=True)
     def memory_get(id: str | int, context: int = 3, offset: int = 0) -> str:
         """A whole note (n12) with its evidence, or event (e123) with `context` events around it."""
-        with shared.memory() as (_, db):
-            return views.item(db, str(id), context, offset, views.PAGE_CHARS)
+        with shared.memory() as (project, db):
+            return views.item(project, db, str(id), context, offset, views.PAGE_CHARS)
+
+    @shared.tool(read_only=True)
+    def memory_symbols(
+        name: str, kind: str | None = None, references: bool = False, limit: int = 30
+    ) -> str:
+        """Find functions, classes and other definitions by name, prefix or words. A file's path as
+        name gives its outline. With references, also who uses the symbol.
+        """
+        with shared.memory() as (project, _):
+            answer = code_views.symbols(project, name, kind, references, limit, _INDEX_WAIT_SECONDS)
+        return views.bounded(answer.lines())

@@ -90,7 +90,7 @@ def _is_doomed(note: Note, target: Target, numbers: set[int]) -> bool:
         or target.matches(
             note.text, note.subject, note.reason, note.tags, note.folder, note.metadata
         )
-        or target.matches(note.files, note.symbols, note.branch, first.quote)
+        or target.matches(note.all_files, note.symbols, note.branch, first.quote)
     )
 
 

@@ -23,6 +23,10 @@ def select(db: Connection, clauses: str = "", *parameters: object) -> list[Note]
     return [Note.from_dict(json.loads(fields) | {"number": number}) for number, fields in rows]
 
 
+def untied(db: Connection) -> list[Note]:
+    return select(db, "WHERE state = ? AND json_extract(fields, '$.anchors') IS NULL", ACTIVE)
+
+
 def by_uid(db: Connection, uid: str) -> Note | None:
     return next(iter(select(db, "WHERE uid = ?", uid)), None)
 

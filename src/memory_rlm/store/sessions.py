@@ -45,6 +45,13 @@ def last_activity(db: Connection) -> float | None:
     return latest
 
 
+def last_seen(db: Connection) -> float | None:
+    """When any session last started, acted or ended."""
+    query = "SELECT max(max(last_active, coalesce(briefed, 0), coalesce(ended, 0))) FROM sessions"
+    latest: float | None = db.execute(query).fetchone()[0]
+    return latest
+
+
 def resolve(db: Connection, prefix: str) -> str:
     """The id of the one session that starts with `prefix`."""
     query = "SELECT id FROM sessions WHERE substr(id, 1, length(?1)) = ?1 ORDER BY id LIMIT 5"

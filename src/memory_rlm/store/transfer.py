@@ -34,7 +34,9 @@ _SHAPES: dict[str, dict[str, tuple[type, ...]]] = {
     | dict.fromkeys(("evidence", "tags", "files", "symbols", "earlier"), (list,))
     | dict.fromkeys(("branch", "superseded_by"), _MAYBE_TEXT)
     | {"metadata": (dict,), "confidence": _NUMBER, "updated": _NUMBER, "expires": _MAYBE_NUMBER}
-    | {"pinned": (bool,), "number": (int,)},
+    | {"pinned": (bool,), "number": (int,), "anchors": (list, type(None))},
+    "anchor": dict.fromkeys(("file", "symbol", "hash"), _TEXT) | {"certain": (bool,)},
+    "version": {"text": _TEXT, "until": _NUMBER},
     "evidence": {"basis": _TEXT, "time": _NUMBER, "quote": _TEXT, "events": (list,)}
     | {"session_id": _MAYBE_TEXT},
 }
@@ -51,6 +53,7 @@ _ITEM_TYPES = {
     "events": int,
     "evidence": dict,
     "earlier": dict,
+    "anchors": dict,
 }
 
 
@@ -143,8 +146,9 @@ class Loader:
         self._numbers[old_number] = event.number
 
     def _note(self, fields: Record) -> None:
-        evidence = [_checked("evidence", piece) for piece in fields["evidence"]]
-        note = Note.from_dict(fields | {"evidence": evidence})
+        for name, kind in (("evidence", "evidence"), ("anchors", "anchor"), ("earlier", "version")):
+            fields[name] = fields[name] and [_checked(kind, piece) for piece in fields[name]]
+        note = Note.from_dict(fields)
         db = self.book.home_of(note)
         if notes.by_uid(db, note.uid) or (note.kind, note.text, note.created) in self._note_keys:
             return

@@ -42,6 +42,14 @@ def indexed(text: str) -> str:
     return " ".join([text, *(" ".join(_camel_parts(word)) for word in _camel_words(text))])
 
 
+def name_parts(name: str) -> list[str]:
+    """`parseRetry_header` has three."""
+    runs = re.findall(r"[^\W_]+", name)
+    return [
+        part.lower() for run in runs for part in (_camel_parts(run) if run.isascii() else [run])
+    ]
+
+
 def phrases(query: str) -> list[str]:
     """What to look for; a match needs any one. They hold only letters, digits and spaces."""
     found: list[str] = []

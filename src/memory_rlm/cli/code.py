@@ -1,0 +1,60 @@
+"""Commands about the code."""
+
+import click
+
+from memory_rlm.cli.common import json_option, located, memory, print_json, warn
+from memory_rlm.code import indexer
+from memory_rlm.knowledge import anchoring
+from memory_rlm.recall import code_views
+from memory_rlm.store import fulltext, notes
+from memory_rlm.store.code_index import CodeIndex
+from memory_rlm.text import counted
+
+_PATIENCE_SECONDS = 3600
+
+
+@click.command()
+@click.argument("name", nargs=-1, required=True)
+@click.option("--kind", help="Only this kind, such as function or class.")
+@click.option("--references", is_flag=True, help="Also who refers to it.")
+@click.option("--limit", "-n", default=30, show_default=True, help="How many results.")
+@json_option
+def symbols(
+    name: tuple[str, ...], kind: str | None, references: bool, limit: int, as_json: bool
+) -> None:
+    """Find a symbol by its name, start or words; or print a file's outline."""
+    wanted = " ".join(name)
+    with memory() as (project, _):
+        wanted = located(wanted) if "." in wanted else wanted
+        answer = code_views.symbols(project, wanted, kind, references, limit, _PATIENCE_SECONDS)
+    if as_json:
+        print_json(answer.as_json())
+    else:
+        click.echo("\n".join(answer.lines()))
+
+
+@click.command()
+@click.option("--rebuild", is_flag=True, help="Discard the indexes first.")
+@json_option
+def index(rebuild: bool, as_json: bool) -> None:
+    """Bring every derived index up to date."""
+    with memory() as (project, db):
+        if rebuild:
+            fulltext.clear(db)
+            notes.reindex(db)
+        fulltext.update(db)
+        update = indexer.update(project, _PATIENCE_SECONDS, rebuild)
+        anchoring.tie_pending(project, db, _PATIENCE_SECONDS)
+    with CodeIndex(project) as code:
+        file_count, symbol_count = code.counts()
+    for problem in update.problems if update else [code_views.why_not_indexed(project)]:
+        warn(problem)
+    read = update.read if update else 0
+    if as_json:
+        print_json({"files": file_count, "symbols": symbol_count, "read": read})
+    else:
+        holds = f"{counted(symbol_count, 'symbol')} in {counted(file_count, 'source file')}"
+        click.echo(f"Up to date: {holds}, after reading {counted(read, 'new or changed file')}.")
+
+
+COMMANDS = (symbols, index)

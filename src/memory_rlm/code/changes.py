@@ -1,0 +1,93 @@
+"""What changed in a checkout since the last session: by commit or, without git, by content."""
+
+import os
+from sqlite3 import Connection
+
+from memory_rlm import git
+from memory_rlm.capture import privacy
+from memory_rlm.code import commits, files, fingerprints
+from memory_rlm.project import Project
+from memory_rlm.store import heads
+from memory_rlm.store.code_index import CodeIndex
+
+# A briefing waits no longer than this for any one answer.
+_SECONDS = 0.4
+_MOST_COMMITS = 200
+
+
+class Changes:
+    def __init__(self) -> None:
+        self.commits: list[commits.Commit] = []
+        self.note = ""
+        # Paths by how they differ, such as "added".
+        self.files: dict[str, list[str]] = {}
+
+
+def since_last_session(project: Project, db: Connection, last_active: float) -> Changes:
+    changes = Changes()
+    if project.checkout:
+        _by_commit(project, db, last_active, changes)
+    elif files.is_indexable(project):
+        try:
+            _by_content(project, last_active, changes)
+        except (TimeoutError, ImportError) as error:
+            project.log("info", f"cannot compare the folder at a session's start: {error!r}")
+    excluded = privacy.normalised_globs(project.config, [project.work_folder, project.root])
+    for paths in changes.files.values():
+        paths[:] = [
+            path for path in dict.fromkeys(paths) if not privacy.matches_any(excluded, path)
+        ]
+    return changes
+
+
+def _by_commit(project: Project, db: Connection, last_active: float, changes: Changes) -> None:
+    folder = project.work_folder
+    branch, head, seen = heads.last_seen(project, db) or (None, None, last_active)
+    found = None
+    if head:
+        # After a rebase, the same changes under new ids are no news.
+        found = commits.log(
+            project,
+            "-n",
+            str(_MOST_COMMITS),
+            "--cherry-pick",
+            "--right-only",
+            f"{head}...HEAD",
+            seconds=_SECONDS,
+        )
+        dropped = git.run(folder, "rev-list", "-1", f"HEAD..{head}", timeout=_SECONDS)
+        if branch != project.branch():
+            changes.note = f"the last session was on {branch or 'a detached HEAD'}"
+        elif found is None or dropped:
+            changes.note = "this branch's history was rewritten"
+    if found is None:
+        found = commits.log(
+            project, "-n", str(_MOST_COMMITS), f"--since=@{seen:.0f}", seconds=_SECONDS
+        )
+    changes.commits = found or []
+    changes.files["in those commits"] = [
+        path for commit in changes.commits for path in commit.files
+    ]
+    status = git.run(folder, "status", "--porcelain", "-z", "--no-renames", timeout=_SECONDS) or ""
+    dirty = (entry[3:] for entry in status.split("\0")[:2000] if entry)
+    changes.files["edited but not committed"] = [
+        path
+        for path in dirty
+        if os.path.isfile(full := os.path.join(folder, path)) and os.path.getmtime(full) > seen
+    ]
+
+
+def _by_content(project: Project, last_active: float, changes: Changes) -> None:
+    """The index knows what changed before its last update; the files' stamps tell the rest."""
+    with CodeIndex(project) as index:
+        known, edited = index.files(), index.changed_since(last_active)
+        vanished = {path for path, _ in index.former_versions("", last_active)}
+    present = files.scan(project, _SECONDS)
+    for path, status in present.items():
+        stamp, digest = known.get(path, ("", None))
+        if stamp != files.stamp_of(status) and status.st_mtime > last_active:
+            data = files.read_text(project.work_folder, path) if digest else None
+            if data is None or fingerprints.digest(data) != digest:
+                edited.append(path)
+    removed = (known.keys() | vanished) - present.keys()
+    changes.files = {"added or edited": sorted(edited), "removed": sorted(removed)}

@@ -1,0 +1,145 @@
+"""Which files of a checkout are indexed, and whether they have changed."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from memory_rlm import git
+from memory_rlm.capture import privacy
+from memory_rlm.project import Project, is_catch_all
+from memory_rlm.text import well_formed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pathspec import GitIgnoreSpec
+
+# fmt: off
+SKIPPED_FOLDERS = frozenset((
+    ".claude", ".git", ".hg", ".mypy_cache", ".next", ".nuxt", ".pytest_cache", ".ruff_cache",
+    ".svn", ".tox", ".venv", ".worktrees", "Pods", "__generated__", "__pycache__", "_vendor",
+    "bower_components", "dist", "node_modules", "site-packages", "third-party", "third_party",
+    "vendor", "vendored",
+))
+_GENERATED_ENDINGS = (
+    ".bundle.js", ".designer.cs", ".g.cs", ".gen.go", ".min.css", ".min.js", ".pb.cc", ".pb.go",
+    ".pb.h", "_pb2.py", "_pb2_grpc.py", ".pyc",
+)
+# fmt: on
+# These may be source, so they are skipped only where git cannot say.
+_OUTPUT_FOLDERS = frozenset(("build", "coverage", "out", "target"))
+_MOST_BYTES = 50_000_000
+
+
+def is_indexable(project: Project) -> bool:
+    folder = project.work_folder
+    return (
+        project.config.code_mode != "off"
+        and not is_catch_all(folder)
+        and not project.excludes(folder)
+    )
+
+
+def _walk(top: str, deadline: float) -> Iterator[str]:
+    """For a folder without git, following its .gitignore files all the same."""
+    rules: dict[str, list[tuple[str, GitIgnoreSpec]]] = {top: []}
+    for folder, subfolders, names in os.walk(top):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        prefix = "" if folder == top else os.path.relpath(folder, top).replace(os.sep, "/") + "/"
+        in_force = rules.pop(folder)
+        if ".gitignore" in names:
+            in_force = [*in_force, (prefix, _read_rules(os.path.join(folder, ".gitignore")))]
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if name not in SKIPPED_FOLDERS | _OUTPUT_FOLDERS
+            and not _is_ignored(in_force, f"{prefix}{name}/")
+            and not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
+        ]
+        rules.update((os.path.join(folder, name), in_force) for name in subfolders)
+        yield from (prefix + name for name in names if not _is_ignored(in_force, prefix + name))
+
+
+def _read_rules(path: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    rules: list[Any] = []
+    with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
+        for line in file:
+            with suppress(ValueError):
+                rules += GitIgnoreSpec.from_lines([line.rstrip("\n")]).patterns
+    return GitIgnoreSpec(rules)
+
+
+def _is_ignored(rules: "list[tuple[str, GitIgnoreSpec]]", path: str) -> bool:
+    verdicts = (
+        spec.check_file(path.removeprefix(prefix)).include for prefix, spec in reversed(rules)
+    )
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
+
+
+def scan(project: Project, seconds: float = 600) -> dict[str, os.stat_result]:
+    """Each file's path and status. Links are left out: they lead away or to a file that is in."""
+    top, deadline = project.work_folder, time.monotonic() + seconds
+    listing = None
+    if project.checkout:
+        listing = git.run(
+            top, "ls-files", "-z", "--cached", "--others", "--exclude-standard", timeout=seconds
+        )
+    paths = _walk(top, deadline) if listing is None else listing.split("\0")
+    excluded = privacy.normalised_globs(project.config, [top, project.root])
+    allowed: dict[str, bool] = {}
+    found = {}
+    for path in paths:
+        folder = path.rpartition("/")[0]
+        if folder not in allowed:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            place = os.path.normpath(os.path.join(top, folder))
+            allowed[folder] = (
+                SKIPPED_FOLDERS.isdisjoint(folder.split("/")) and os.path.realpath(place) == place
+            )
+        if not allowed[folder] or path.endswith(_GENERATED_ENDINGS) or ".generated." in path:
+            continue
+        if (
+            privacy.is_secret_file(path)
+            or privacy.matches_any(excluded, path)
+            or path != well_formed(path)
+        ):
+            continue
+        try:
+            status = os.lstat(f"{top}/{path}")
+        except OSError:
+            continue
+        if (
+            stat.S_ISREG(status.st_mode)
+            and status.st_size <= project.config.code_max_file_kb * 1024
+        ):
+            found[path] = status
+    return found
+
+
+def read_text(project_folder: str, path: str) -> bytes | None:
+    """The file as UTF-8, or None if it is missing or binary."""
+    try:
+        with open(os.path.join(project_folder, path), "rb") as file:
+            data = file.read(_MOST_BYTES)
+    except (OSError, ValueError):
+        return None
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return data.decode("utf-16", "replace").encode()
+    if b"\0" in data[:8000]:
+        return None
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace").encode()
+    return data.removeprefix(b"\xef\xbb\xbf")

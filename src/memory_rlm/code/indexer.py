@@ -1,0 +1,144 @@
+"""Bring a checkout's code index up to date."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from memory_rlm.code import files, importance
+from memory_rlm.code.languages import LANGUAGES, language_of
+from memory_rlm.errors import ConfigError, DamagedStore
+from memory_rlm.project import Project
+from memory_rlm.store import code_index, database, lock
+from memory_rlm.store.code_index import CodeIndex, Source
+from memory_rlm.store.database import Transaction
+
+_BATCH = 100
+_FILES_PER_PROCESS = 40
+_MOST_PROCESSES = 3
+
+
+@dataclass
+class Update:
+    read: int = 0
+    removed: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def _chosen_languages(project: Project) -> set[str]:
+    spellings = {"c++": "cpp", "c#": "csharp"}
+    chosen = {spellings.get(name.lower(), name.lower()) for name in project.config.code_languages}
+    if unknown := chosen - set(LANGUAGES):
+        raise ConfigError(f"code.languages: {min(unknown)!r} is none of {', '.join(LANGUAGES)}")
+    return chosen or set(LANGUAGES)
+
+
+def _read_all(project: Project, sources: list[Source]) -> Generator[list[Source], None, None]:
+    """In batches. The next one is read while the caller stores the last."""
+    from concurrent.futures import ThreadPoolExecutor
+    from queue import SimpleQueue
+
+    from memory_rlm.code.reader import Reader
+
+    chosen = _chosen_languages(project)
+    count = min(1 + len(sources) // _FILES_PER_PROCESS, os.cpu_count() or 1, _MOST_PROCESSES)
+    readers = [
+        Reader(project.work_folder, project.config.capture_secret_patterns) for _ in range(count)
+    ]
+    idle: SimpleQueue[Reader] = SimpleQueue()
+    for reader in readers:
+        idle.put(reader)
+
+    def read(source: Source) -> Source:
+        language = language_of(source.path)
+        wanted = language in chosen or (source.path.endswith(".h") and "c" in chosen)
+        reader = idle.get()
+        try:
+            return reader.read(source, language if wanted else None)
+        finally:
+            idle.put(reader)
+
+    pool = ThreadPoolExecutor(count)
+    try:
+        waiting: Iterator[Source] = iter(())
+        for start in range(0, len(sources) + _BATCH, _BATCH):
+            done, waiting = waiting, pool.map(read, sources[start : start + _BATCH])
+            yield list(done)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        for reader in readers:
+            reader.close()
+
+
+def _update(project: Project, index: CodeIndex, stop: Callable[[], bool]) -> Update:
+    config = project.config
+    options = json.dumps([sorted(_chosen_languages(project)), config.capture_secret_patterns])
+    present, known, now = files.scan(project), index.files(), time.time()
+    same_options = index.get("options") == options
+    stale = [
+        Source(path, files.stamp_of(status), status.st_mtime)
+        for path, status in present.items()
+        if not same_options or path not in known or known[path][0] != files.stamp_of(status)
+    ]
+    result = Update(read=len(stale), removed=len(known.keys() - present.keys()))
+    if not stale and not result.removed and same_options:
+        return result
+    with Transaction(index.db):
+        index.put("ranked", False)
+        for path in known.keys() - present.keys():
+            index.remove(path, now)
+        index.drop_history(now)
+        if not same_options:
+            index.forget_stamps()
+            index.put("options", options)
+    with closing(_read_all(project, stale)) as batches:
+        for batch in batches:
+            with Transaction(index.db):
+                for source in batch:
+                    index.store(source)
+            result.problems += [source.problem for source in batch if source.problem]
+            if stop():
+                return result
+    index.put("complete", now)
+    return result
+
+
+def update(
+    project: Project,
+    wait: float = 3600,
+    rebuild: bool = False,
+    rank: bool = True,
+    stop: Callable[[], bool] = lambda: False,
+) -> Update | None:
+    """None if nothing is indexed here, or another process is still at it after `wait` seconds."""
+    if not files.is_indexable(project):
+        return None
+    path = code_index.path_of(project)
+    with lock.exclusive(project, code_index.key_of(project), timeout=wait) as held:
+        if not held:
+            return None
+        for is_retry in (False, True):
+            if rebuild or is_retry:
+                code_index.discard(path)
+            try:
+                with CodeIndex(project, create=True) as index:
+                    result = _update(project, index, stop)
+                    if rank and not index.get("ranked"):
+                        index.set_ranks(importance.of_files(index))
+                break
+            except sqlite3.Error as error:
+                failure = database.describe(error, path)
+                if is_retry or not isinstance(failure, DamagedStore):
+                    raise failure from error
+    for problem in result.problems:
+        project.log("warning", problem)
+    return result
+
+
+def refresh(project: Project, wait: float = 3) -> None:
+    """Before answering from the index, unless the user wants to run `index` by hand."""
+    if project.config.code_mode == "watch":
+        update(project, wait, rank=False)

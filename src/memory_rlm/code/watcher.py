@@ -1,0 +1,79 @@
+"""Keep the code index current while an MCP server runs. Of a checkout's servers, one watches."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from memory_rlm import log, switch
+from memory_rlm.code import files, indexer
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.project import Project, find_project
+from memory_rlm.store import code_index, lock
+
+_QUIET_MS = 200
+_LONGEST_DELAY_MS = 1000
+_STANDBY_SECONDS = 2
+
+
+def _is_wanted(project: Project) -> bool:
+    config = project.config
+    return (
+        config.code_mode == "watch"
+        and files.is_indexable(project)
+        and not config.errors
+        and not switch.is_off()
+    )
+
+
+def _follow(project: Project, stop: threading.Event) -> None:
+    from watchfiles import watch
+
+    top = project.work_folder
+
+    def matters(_: object, path: str) -> bool:
+        return files.SKIPPED_FOLDERS.isdisjoint(os.path.relpath(path, top).split(os.sep))
+
+    # The first, empty round comes once the watch is in place, so no change can slip in before it.
+    rounds = watch(
+        top,
+        watch_filter=matters,
+        step=_QUIET_MS,
+        debounce=_LONGEST_DELAY_MS,
+        stop_event=stop,
+        rust_timeout=_LONGEST_DELAY_MS // 2,
+        yield_on_timeout=True,
+        ignore_permission_denied=True,
+        raise_interrupt=False,
+    )
+    for number, changes in enumerate(rounds):
+        # Looking at every file, not only those named, follows a branch switch or a lost event.
+        if (changes or not number) and _is_wanted(current := Project(top)):
+            try:
+                indexer.update(current, rank=not number, stop=stop.is_set)
+            except MemoryRlmError as error:
+                current.log("warning", f"cannot index the code: {error}")
+
+
+def _run(folder: str, stop: threading.Event) -> None:
+    try:
+        project = find_project(folder)
+        while _is_wanted(project) and not stop.is_set():
+            with lock.exclusive(project, f"watch-{code_index.key_of(project)}") as held:
+                if held:
+                    _follow(project, stop)
+            stop.wait(_STANDBY_SECONDS)
+    except Exception:
+        log.crash("the watcher has stopped")
+
+
+@contextmanager
+def watching(folder: str) -> Iterator[None]:
+    stop = threading.Event()
+    thread = threading.Thread(target=_run, args=(folder, stop), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(5)

@@ -1,0 +1,67 @@
+"""Notes as they stand in this checkout: against its code, and on its branch."""
+
+from sqlite3 import Connection
+
+from memory_rlm.note import SUPERSEDED, Note
+from memory_rlm.project import Project
+from memory_rlm.store.code_index import CodeIndex
+from memory_rlm.store.notes import Notebook
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memory_rlm.code.branches import Branches
+    from memory_rlm.code.freshness import Tree
+
+
+class CheckedNotebook(Notebook):
+    """For showing notes. `git_seconds` bounds the time spent on asking what is merged."""
+
+    def __init__(self, project: Project, db: Connection, git_seconds: float = 5) -> None:
+        super().__init__(db)
+        self.project = project
+        self._git_seconds = git_seconds
+        self._tree: Tree | None = None
+        self._branches: Branches | None = None
+
+    def __exit__(self, *details: object) -> None:
+        if self._tree:
+            self._tree.index.db.close()
+        super().__exit__(*details)
+
+    def all(self) -> list[Note]:
+        # The newest come first when time runs short.
+        return [self._checked(note) for note in reversed(super().all())][::-1]
+
+    def active(self) -> list[Note]:
+        return [note for note in self.all() if note.is_active]
+
+    def matching(self, phrases: list[str]) -> list[tuple[Note, float]]:
+        return [(self._checked(note), share) for note, share in super().matching(phrases)]
+
+    def get(self, note_id: str) -> Note:
+        return self._checked(super().get(note_id))
+
+    def _checked(self, note: Note) -> Note:
+        if note.anchors:
+            from memory_rlm.code.freshness import Tree
+
+            self._tree = self._tree or Tree(self.project, CodeIndex(self.project))
+            note.here.freshness = self._tree.freshness(note.anchors)
+        note.here.unmerged = self._is_unmerged(note)
+        if note.state == SUPERSEDED and not note.here.unmerged:
+            successor = self.successor(note)
+            # A reversal on another branch has not happened here yet.
+            note.here.still_holds = bool(successor and self._is_unmerged(successor))
+        return note
+
+    def _is_unmerged(self, note: Note) -> bool:
+        checkout = self.project.checkout
+        is_users_rule = note.kind in ("convention", "preference") and note.basis != "assistant"
+        if not checkout or not note.branch or note.reach == "user" or is_users_rule:
+            return False
+        from memory_rlm.code.branches import Branches
+
+        self._branches = self._branches or Branches(
+            self.project, checkout, self.db, self._git_seconds
+        )
+        return not self._branches.has_reached_us(note.branch, note.created)

@@ -1,0 +1,167 @@
+"""Notes know when the code has moved on, and which branch they are from."""
+
+import pytest
+from support.mcp_client import ask
+from support.sandbox import context_of
+from support.transcripts import Transcript
+
+TOTAL = "def order_total(items):\n    return round(sum(items), 2)\n"
+OTHER = "def other():\n    return 1\n"
+NOTE = "`order_total` rounds once, at the end"
+LABELS = {"changed": "its code has changed since", "gone": "its code is gone"}
+
+
+def everywhere(box, query):
+    """The briefing, through the installed hook, and each tool that shows a note."""
+    box.configure('[code]\nmode = "manual"')
+    return [
+        context_of(box.run_hook(box.payload("SessionStart", "next"))),
+        ask(box, "memory_decisions"),
+        ask(box, "memory_search", query=query),
+        ask(box, "memory_get", id="n1"),
+        ask(box, "memory_overview"),
+    ]
+
+
+def freshness(box):
+    return [note["freshness"] for note in box.notes()]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"cart": OTHER.replace("1", "2") + "\n\n" + TOTAL}, "current"),
+        ({"cart": TOTAL.replace("\n", "\r\n")}, "current"),
+        ({"cart": OTHER, "money": TOTAL}, "current"),
+        ({"cart": TOTAL.replace("2", "3")}, "changed"),
+        ({"cart": TOTAL + "    log()\n"}, "changed"),
+        ({"cart": TOTAL.replace("items", "lines")}, "changed"),
+        ({"cart": OTHER + "order_total([])\n"}, "gone"),
+    ],
+)
+def test_a_note_about_a_function(box, files, expected):
+    box.write("cart.py", TOTAL + OTHER)
+    box.remember(NOTE)
+    assert freshness(box) == ["current"]
+    for name, text in files.items():
+        box.write(f"{name}.py", text)
+    assert freshness(box) == [expected]
+    for text in everywhere(box, "rounds"):
+        assert NOTE in text
+        assert [state for state, label in LABELS.items() if label in text] == [expected] * (
+            expected in LABELS
+        )
+    box.cli("index")
+    assert freshness(box) == [expected]
+
+
+def test_a_stale_note_ranks_lower_until_it_is_confirmed(box):
+    box.write("cart.py", TOTAL)
+    box.remember("An older note")
+    box.remember("Rounding happens here", "--symbol", "order_total")
+    box.write("cart.py", TOTAL.replace("2", "3"))
+    assert [note["id"] for note in box.notes()] == ["n1", "n2"]
+    box.remember("--confirm", "n2")
+    assert freshness(box) == ["current", None]
+
+
+def test_a_note_about_a_file(box):
+    settings = box.write("conf/app.yaml", "port: 80\n")
+    box.remember("The port is set in app.yaml")
+    box.remember("Never edit conf/app.yaml by hand", "--kind", "convention")
+    settings.write_text("port: 81\n")
+    assert freshness(box) == [None, "changed"]
+    settings.unlink()
+    assert freshness(box) == ["gone", "gone"]
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        (TOTAL, "current"),
+        (OTHER + TOTAL, "current"),
+        (TOTAL.replace("2", "3"), "changed"),
+        ("", "gone"),
+    ],
+)
+def test_a_distilled_note_goes_by_the_code_at_the_time_of_its_evidence(box, later, expected):
+    box.write("cart.py", TOTAL)
+    box.cli("index")
+    box.prompt("We decided to round only in order_total because early rounding drifts.")
+    box.write("cart.py", later)
+    box.hook("SessionEnd")
+    box.wait_for_worker()
+    assert freshness(box) == [expected]
+
+
+def test_imported_history_is_never_called_current(box):
+    box.write("cart.py", TOTAL)
+    old = Transcript(box.home, box.root, start=2_000_000_000)
+    old.user("We decided to round only in order_total because early rounding drifts.")
+    box.cli("import", old.path)
+    box.cli("distill")
+    assert freshness(box) == [None]
+    box.write("cart.py", "")
+    assert freshness(box) == ["gone"]
+
+
+@pytest.fixture
+def decided_on_a_branch(box):
+    box.commit("Add", cart=TOTAL)
+    box.git("checkout", "-q", "-b", "feature")
+    box.prompt("Use Redis for the cache")
+    box.prompt("Never push to main in this repo.")
+    box.distilled()
+    return box
+
+
+def is_labelled(box):
+    texts = everywhere(box, "redis")
+    assert all("Use Redis" in text for text in texts)
+    counts = {text.count("from branch feature, not merged") for text in texts}
+    assert counts in ({0}, {1})
+    return counts == {1}
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_a_decision_is_labelled_until_its_branch_is_merged(decided_on_a_branch, how, deleted):
+    box = decided_on_a_branch
+    box.commit("One", cache="A = 1\n")
+    box.commit("Two", cache="A = 1\nB = 2\n")
+    assert not is_labelled(box)
+    box.git("checkout", "-q", "main")
+    box.commit("Elsewhere", other=OTHER)
+    assert is_labelled(box)
+    if how == "squash":
+        box.git("merge", "--squash", "feature")
+        box.commit("The cache")
+    else:
+        box.git(
+            *(["merge", "--no-edit", "feature"] if how == "merge" else ["cherry-pick", "..feature"])
+        )
+    box.commit("Later", cache="A = 3\n")
+    if deleted:
+        box.git("branch", "-D", "feature")
+    assert not is_labelled(box)
+
+
+def test_a_branch_without_commits_or_one_that_was_dropped_is_not_merged(decided_on_a_branch):
+    box = decided_on_a_branch
+    box.git("checkout", "-q", "main")
+    assert is_labelled(box)
+    box.git("branch", "-D", "feature")
+    assert is_labelled(box)
+
+
+def test_a_reversal_on_a_branch_leaves_mains_decision_standing_on_main(box):
+    box.prompt("Use Celery for the jobs")
+    box.git("checkout", "-q", "-b", "feature")
+    box.prompt("drop Celery, we're moving the jobs to RQ")
+    box.commit("Move", jobs=OTHER)
+    box.distilled()
+    assert [note["id"] for note in box.notes()] == ["n2"]
+    box.git("checkout", "-q", "main")
+    assert [(note["id"], note["unmerged"]) for note in box.notes()] == [("n1", False), ("n2", True)]
+    box.git("merge", "-q", "feature")
+    assert [note["id"] for note in box.notes()] == ["n2"]
