@@ -18,7 +18,7 @@ from memory_rlm.knowledge import classifier
 LABELS = dict(zip("cpdx", classifier.KINDS, strict=True))
 EPOCHS = 15
 STEP = 0.2
-SHRINKAGE = 1.0
+SHRINKAGE = 3.0
 
 Example = tuple[list[str], bool]
 
@@ -26,16 +26,19 @@ Example = tuple[list[str], bool]
 def fit(examples: list[Example], least_weight: float) -> dict[str, int]:
     """Logistic regression by AdaGrad, seeded."""
     counts = Counter(feature for features, _ in examples for feature in features)
-    examples = [([f for f in features if counts[f] > 1], label) for features, label in examples]
+    rows = [
+        ([f for f in features if counts[f] > 1], classifier.strength(features), label)
+        for features, label in examples
+    ]
     weights: dict[str, float] = defaultdict(float)
     squares: dict[str, float] = defaultdict(float)
     shuffler = random.Random(0)
     for _ in range(EPOCHS):
-        shuffler.shuffle(examples)
-        for features, label in examples:
-            error = 1 / (1 + math.exp(-sum(weights[f] for f in features))) - label
+        shuffler.shuffle(rows)
+        for features, strength, label in rows:
+            error = 1 / (1 + math.exp(-strength * sum(weights[f] for f in features))) - label
             for feature in features:
-                slope = error + SHRINKAGE * weights[feature] / counts[feature]
+                slope = error * strength + SHRINKAGE * weights[feature] / counts[feature]
                 squares[feature] += slope**2
                 weights[feature] -= STEP * slope / math.sqrt(squares[feature] + 0.5)
     return {

@@ -52,7 +52,7 @@ def _summary(report: importer.Report) -> str:
     if report.notes:
         parts.append(counted(report.notes, "new note"))
     if report.known:
-        parts.append(f"{report.known:,} already known or forgotten")
+        parts.append(f"{report.known:,} already known")
     if report.paused:
         parts.append(f"{report.paused:,} left out because capture was disabled then")
     if report.bad_lines:

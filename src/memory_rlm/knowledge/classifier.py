@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+from collections.abc import Collection
 from functools import cache
 from itertools import pairwise
 
@@ -14,6 +15,7 @@ KINDS = ("convention", "preference", "decision", "dead_end")
 WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "classifier.json")
 # Weights are stored as whole hundredths.
 SCALE = 100
+_USUAL_FEATURES = 60
 
 
 def _shape(word: str) -> str:
@@ -49,9 +51,14 @@ def _weights() -> dict[str, dict[str, int]]:
         return dict(json.load(file))
 
 
+def strength(found: Collection[str]) -> float:
+    """Of each feature, so that a long sentence does not seem surer for its length."""
+    return math.sqrt(_USUAL_FEATURES / len(found))
+
+
 def _score(label: str, found: set[str]) -> float:
     weights = _weights()[label]
-    return sum(weights.get(feature, 0) for feature in found) / SCALE
+    return sum(weights.get(feature, 0) for feature in found) * strength(found) / SCALE
 
 
 def chance_of_lasting(sentence: str) -> float:

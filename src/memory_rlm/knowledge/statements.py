@@ -4,6 +4,7 @@ Precision comes first. A sentence must be explicit or convince the classifier, a
 is a question, a guess or about the moment rules it out. English only.
 """
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -12,11 +13,11 @@ from memory_rlm.knowledge.meaning import plain, topic_words
 from memory_rlm.knowledge.vocabulary import TECHNOLOGIES, VERBS
 
 _LONGEST_SENTENCE = 320
-_LEAST_CHANCE = 0.75
+_LEAST_CHANCE = 0.85
 # A long prompt is mostly the specification of one task, whose "must" and "should" end with it.
+# There, only explicit wording counts.
 _LONG_PROMPT = 600
-_LEAST_CHANCE_IN_LONG_PROMPT = 0.97
-_LEAST_CHANCE_IF_EXPLICIT = 0.25
+_LEAST_CHANCE_IF_EXPLICIT = 0.1
 _EXPLICIT_CONFIDENCE = 0.9
 
 _LEAD_IN = (
@@ -26,7 +27,8 @@ _LEAD_IN = (
 _CLAUSE = rf"(?:^|[,;:] | - ){_LEAD_IN}"
 _TOOL = r"(?P<tool>[\w.-]*\w)"
 _EXPLICIT = (
-    r"\bfrom (?:now|here) on\b|\bgoing forward\b|\b(?:in|for) (?:the )?future\b|\bno exceptions\b",
+    rf"{_CLAUSE}(?:in|for) (?:the )?future\b",
+    r"\bfrom (?:now|here) on\b|\bgoing forward\b|\bno exceptions\b",
     r"\b(?:house|ground|golden|team|standing) rule\b|\bas a rule\b|\bour (?:convention|policy)\b",
     r"\b(?:in|across|throughout|for) (?:this|our) (?:whole )?(?:repo|"
     r"project|codebase|crate|team)\b",
@@ -71,6 +73,14 @@ _NEEDS_CONTEXT = (
     r"\b(?:option|plan|approach|number|go with|going with) (?:\d|[b-d])\b"
 )
 _HEARSAY = r"\b(?:docs?|readme|article|reviewer|error|linter|he|she|they|it) (?:says?|said|wrote)\b"
+# A wish, a request or a correction is about the work at hand.
+_AT_HAND = (
+    rf"^{_LEAD_IN}(?:we have (?:more|some|a few|another)|please (?:update|fix|add|create))\b|"
+    rf"^{_LEAD_IN}(?:(?:id|i would) like (?:you )?to|i (?:want|need) (?:you )?to|we need to) "
+    r"(?!always|never|stop|avoid|keep)|\b(?:is|was|thats) (?:not|nt) (?:correct|right|what)\b|"
+    r"\b(?:can|could|would) you (?!always|never|stop|please (?:always|never|stop))|"
+    r"\bi (?:just |only )?(?:did|ran)\b"
+)
 _LEANS_BACK = rf"{_LEAD_IN}(?:that|thats|it|its|those|they|never again|not worth|no exceptions)\b"
 _NOT_PROSE = (
     r"    |\t|\s*(?:[>$#|{}\[<❯⏺⎿]|//|\d\d[:/-]|WARN|ERROR|INFO|DEBUG|FAIL|npm [A-Z]|"
@@ -112,16 +122,19 @@ def is_passing_or_unsure(sentence: str) -> bool:
     return any(re.search(sign, words) for sign in (_PASSING, _UNSURE, _NEEDS_CONTEXT))
 
 
-def _is_explicit(sentence: str, chance: float) -> bool:
-    words = plain(sentence)
+def _names_a_tool(sentence: str, chance: float) -> bool:
     for form in _NAMES_A_TOOL:
-        if found := re.match(form, words):
+        if found := re.match(form, plain(sentence)):
             capitalised = re.search(rf"(?<= )(?=[A-Z])(?i:{re.escape(found['tool'])})\b", sentence)
             if found["tool"] in TECHNOLOGIES or (
                 capitalised and chance >= _LEAST_CHANCE_IF_EXPLICIT
             ):
                 return True
-    matches = filter(None, (re.search(form, words) for form in _EXPLICIT))
+    return False
+
+
+def _is_explicit(sentence: str, chance: float) -> bool:
+    matches = filter(None, (re.search(form, plain(sentence)) for form in _EXPLICIT))
     return chance >= _LEAST_CHANCE_IF_EXPLICIT and any(
         found.groupdict().get("verb", "use") in VERBS for found in matches
     )
@@ -134,9 +147,11 @@ def _confidence(sentence: str, least: float) -> float:
     if is_passing_or_unsure(sentence) or re.search(_HEARSAY, plain(sentence)):
         return 0
     chance = classifier.chance_of_lasting(sentence)
-    if _is_explicit(sentence, chance):
+    if _is_explicit(sentence, chance) or _names_a_tool(sentence, chance):
         return _EXPLICIT_CONFIDENCE
-    return round(0.85 * chance, 2) if chance >= least and len(sentence.split()) > 2 else 0
+    if chance < least or len(sentence.split()) < 3 or re.search(_AT_HAND, plain(sentence)):
+        return 0
+    return round(0.85 * chance, 2)
 
 
 def _without_task(sentence: str, least: float) -> str:
@@ -151,7 +166,7 @@ def _without_task(sentence: str, least: float) -> str:
 
 
 def from_user(message: str) -> list[Statement]:
-    least = _LEAST_CHANCE_IN_LONG_PROMPT if len(message) > _LONG_PROMPT else _LEAST_CHANCE
+    least = math.inf if len(message) > _LONG_PROMPT else _LEAST_CHANCE
     found = []
     for sentences in _paragraphs(message):
         sentences = [_without_task(sentence, least) for sentence in sentences]
@@ -164,7 +179,8 @@ def from_user(message: str) -> list[Statement]:
                 confidence = max(confidence, _confidence(quote, least))
                 index += 1
             if confidence and not re.match(rf"{_LEAD_IN}(?:its?|thats?|they) ", plain(quote)):
-                found.append(Statement(classifier.kind_of(quote), quote, confidence))
+                kind = "decision" if _names_a_tool(quote, confidence) else classifier.kind_of(quote)
+                found.append(Statement(kind, quote, confidence))
             index += 1
     return found
 
