@@ -114,6 +114,7 @@ def watch(place: Scratch) -> tuple[list[float], float]:
 def main() -> None:
     library = Path(sysconfig.get_path("stdlib"))
     with scratch() as place:
+        place.run("config", "set", "embedding.provider", "none")
         for path in library.rglob("*.py"):
             if "site-packages" not in path.parts:
                 copy = place.project / path.relative_to(library)

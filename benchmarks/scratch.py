@@ -1,6 +1,7 @@
 """A throwaway home and project, so that a benchmark never touches the user's own."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -18,11 +19,14 @@ class Scratch:
 
     @property
     def environment(self) -> dict[str, str]:
-        return {
+        """Empty but for what downloading a model may need."""
+        passed = ("HF_", "SSL_", "REQUESTS_CA", "HTTPS_PROXY")
+        own = {
             "HOME": str(self.home),
             "PATH": "/usr/bin:/bin",
             "CLAUDE_PROJECT_DIR": str(self.project),
         }
+        return {name: value for name, value in os.environ.items() if name.startswith(passed)} | own
 
     def run(self, *arguments: str, payload: dict[str, Any] | None = None) -> str:
         return subprocess.run(

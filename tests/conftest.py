@@ -29,6 +29,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("PATH", os.pathsep.join([_GIT_FOLDER, os.defpath]))
+    monkeypatch.setenv("CONTEXTMEM_EMBEDDING_PROVIDER", "none")
     monkeypatch.chdir(tmp_path)
     return folder
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.project import find_project
-from memory_rlm.recall.search import Hit, Query, search
+from memory_rlm.recall.hits import Hit, Query
+from memory_rlm.recall.search import search
 from memory_rlm.store.access import opened
 
 __all__ = ["Hit", "Memory", "MemoryRlmError"]
@@ -28,10 +29,14 @@ class Memory:
         file: str | None = None,
         since: str | None = None,
         until: str | None = None,
+        min_score: float = 0,
+        min_confidence: float = 0,
     ) -> list[Hit]:
         """The best matches first. The filters are those of `memory-rlm search`."""
         project = find_project(self._folder)
         types = [types] if isinstance(types, str) else types
         with opened(project) as db:
-            wanted = Query(query, limit, mode, types, session, file, since, until)
+            wanted = Query(
+                query, limit, mode, types, session, file, since, until, min_score, min_confidence
+            )
             return search(project, db, wanted).hits

@@ -23,3 +23,7 @@ class DamagedStore(StoreError):
 
 class ProviderError(MemoryRlmError):
     """A model's provider failed, or answered with something unusable."""
+
+
+class RefusedRequest(ProviderError):
+    """The provider works, but this one request came to nothing."""

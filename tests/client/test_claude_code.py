@@ -140,3 +140,24 @@ def test_a_rule_reaches_the_next_session_by_itself(shop):
     session, sent = run_claude(shop, "Add a discount", [saving], [say("Saved.")])
     assert f"## Notes\n- convention (user, just now): “{rule}” [n1]" in briefings_in(sent[0])[0]
     assert [note["session_id"] for note in shop.notes("--kind", "fact")] == [session]
+
+
+def test_an_error_mended_in_one_session_brings_its_fix_in_another(shop):
+    shop.cli("install")
+    shop.configure("[briefing]\nstart_chars = 0")
+    shop.write(
+        "serve.sh", 'grep -q "pool=10" conf || { echo "PoolError: pool exhausted $$"; exit 1; }'
+    )
+    conf = str(shop.write("conf", "pool=1\n"))
+    mend = call("Edit", file_path=conf, old_string="pool=1", new_string="pool=10")
+    steps = [
+        call("Bash", command="sh serve.sh"),
+        call("Read", file_path=conf),
+        mend,
+        call("Bash", command="sh serve.sh"),
+    ]
+    run_claude(shop, "Start it", *([step] for step in steps), [say("It runs.")])
+    shop.write("conf", "pool=1\n")
+    _, sent = run_claude(shop, "Again", [call("Bash", command="sh serve.sh")], [say("I see.")])
+    assert briefings_in(sent[0]) == []
+    assert "replaced `pool=1` with `pool=10`" in briefings_in(sent[1])[0]

@@ -193,7 +193,7 @@ def test_capture_imports_little(box):
         )
         imported = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
         assert "sqlite3" in imported
-        assert not imported & slow
+        assert imported & slow == set()
     assert len(box.events()) == 7
 
 

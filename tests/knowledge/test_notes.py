@@ -80,6 +80,7 @@ def test_a_secret_is_refused_by_kind_and_line(box, fields):
         (["x", "--confidence", "3"], "from 0 to 1"),
         (["x", "--folder", "../up"], "without . or .."),
         (["x", "--metadata", "[1]"], "JSON object"),
+        (["x", "--metadata", '{"a": NaN}'], "no number"),
         (["x", "--expires", "2001-01-01"], "in the past"),
         (["x", "--update", "n9"], "no note"),
         (["x", "--reach", "session"], "needs a session"),

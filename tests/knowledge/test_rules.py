@@ -43,7 +43,9 @@ def test_what_lasts(message, kind, quote):
         "never mind",
         "use sqlite for this test",
         'the docs say "always call close after the last write"',
-        "look:\n```\nNever edit generated files\n```",
+        "look\n```\nNever edit generated files\n```",
+        "We used to always deploy on Fridays.",
+        "Write a README section that says: always run migrations first.",
         "> Always rebase before merging",
     ],
 )
@@ -61,6 +63,19 @@ def test_passing_remarks_give_no_note(message):
         ("Use pnpm, not npm", "we're going back to npm", True),
         ("We use Jest for unit tests", "we're replacing Jest with Vitest", True),
         ("Lines are at most 80 characters", "Lines are at most 100 characters", True),
+        (
+            "We decided to use Postgres for the database.",
+            "We decided to use MySQL for the database.",
+            True,
+        ),
+        ("Always use npm in this repo.", "Always use pnpm in this repo.", True),
+        ("Use Jest for unit tests.", "We're switching to Vitest.", True),
+        ("Jobs run on Celery", "drop Celery, we're moving the jobs to RQ", True),
+        ("Use Postgres for orders.", "Use SQLite for the tests.", False),
+        ("Always use UTC in the database.", "From now on use snake_case in the database.", False),
+        ("Always use pnpm.", "Never use pnpm with --force.", False),
+        ("Never push without running the tests.", "Always run the tests.", False),
+        ("Always use the staging database.", "Never drop the staging database.", False),
         ("Use Redis for the cache", "Use Postgres for the jobs", False),
         ("Use Redis for the cache", "don't use Redis for sessions", False),
         ("Never use floats for money", "use floats for the physics", False),
@@ -190,3 +205,19 @@ def test_a_standing_rule_does_not_fade(box):
     assert (
         text.index("(user, 2 years ago): “Never push") < text.index("Decimal") < text.index("Kafka")
     )
+
+
+@pytest.mark.parametrize(
+    ("between", "again", "is_fix"),
+    [
+        ("pip install pyyaml", "pytest -q", True),
+        ("ls", "pip install pyyaml && pytest", True),
+        ("mkdir -p /tmp/out", "pytest", False),
+    ],
+)
+def test_a_command_can_be_the_mend(box, between, again, is_fix):
+    box.bash("pytest", error="Exit code 1\nModuleNotFoundError: yaml")
+    box.edit("README.md", "teh", "the")
+    box.bash(between)
+    box.bash(again)
+    assert any(note.kind == "fix" for note in box.distilled()) == is_fix

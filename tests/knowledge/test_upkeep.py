@@ -128,7 +128,7 @@ def test_prune_is_a_dry_run_and_then_an_archive(box):
 
 
 def test_export_and_import_round_trip(box):
-    box.prompt(f"Use Celery for the jobs 🎉 {TOKEN}")
+    box.prompt(f"Use Celery for the jobs\n🎉 {TOKEN}")
     box.edit("a.py", "x", "y\0")
     box.hook("PreCompact")
     box.prompt("drop Celery, we're moving the jobs to RQ", "s2")
@@ -216,3 +216,41 @@ def test_a_migration_keeps_the_events_and_takes_a_backup_first(box, monkeypatch)
     [backup] = backups.listed(database.backup_folder(box.project))
     with closing(sqlite3.connect(backup.path)) as db:
         assert (backup.reason, db.execute("PRAGMA user_version").fetchone()) == ("migration", (1,))
+
+
+def test_forgetting_a_session_keeps_a_note_that_has_other_evidence(box):
+    box.prompt("Never push to main in this repo.", "a")
+    box.prompt("never push to main", "b")
+    box.distilled()
+    box.cli("forget", "--session", "a")
+    assert [note["text"] for note in box.notes()] == ["never push to main"]
+
+
+def test_a_note_that_was_made_user_wide_stays_forgotten(box):
+    box.prompt(RULE)
+    box.reply(f"Understood. {RULE}")
+    box.distilled()
+    box.cli("forget", box.remember("--update", "n1", "--reach", "user"))
+    box.cli("distill", "--all")
+    assert box.files_holding("quokka") == []
+
+
+def test_restoring_does_not_revive_a_reversed_note_and_brings_back_the_users(box):
+    box.remember("Jobs run on Celery")
+    box.remember("Short answers", "--reach", "user")
+    backup = box.cli("backup").stdout.strip()
+    box.remember("Jobs run on RQ", "--supersede", "n1")
+    (box.home / ".local/share/memory-rlm/user.db").unlink()
+    box.cli("restore", backup)
+    assert sorted(note["text"] for note in box.notes()) == ["Jobs run on RQ", "Short answers"]
+
+
+def test_notes_about_different_things_are_no_duplicates(box):
+    for text in (
+        "Retry the payment webhook handler",
+        "Retry the shipping webhook handler",
+        "Lint before the tests",
+        "Tests before the lint",
+    ):
+        box.remember(text)
+    assert box.cli("consolidate").stdout.startswith("No near-duplicates")

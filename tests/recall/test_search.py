@@ -40,10 +40,14 @@ def test_a_whole_question_finds_its_answer_first(box):
     box.reply("The cache is warmed at start.")
     box.reply("We dropped Redis because the cache lost keys on restart.")
     box.reply("Why did the build do that, and what did we see?")
-    assert found(box, "Why did we drop the Redis cache?") == [
-        "We dropped Redis because the cache lost keys on restart.",
-        "The cache is warmed at start.",
-    ]
+    assert found(box, "Why did we drop the Redis cache?")[0].startswith("We dropped Redis")
+
+
+def test_a_question_finds_the_turn_that_answers_in_other_words(box):
+    box.prompt("Which queue library should the jobs use?")
+    box.reply("RQ, it is smaller.")
+    assert "RQ, it is smaller." in found(box, "queue library for jobs")
+    assert "RQ, it is smaller." not in found(box, "queue")
 
 
 def test_any_query_is_answered(box):

@@ -80,6 +80,7 @@ def run_claude(box, prompt, *turns, resume=None):
                 "ANTHROPIC_API_KEY": "made-up",
                 "ANTHROPIC_BASE_URL": address,
                 "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+                "CONTEXTMEM_EMBEDDING_PROVIDER": "none",
                 "DISABLE_AUTOUPDATER": "1",
             },
         )

@@ -18,7 +18,9 @@ def parse_object(data: bytes) -> dict[str, Any]:
     if len(data) > MAX_OBJECT_BYTES:
         raise BadInput(f"longer than {MAX_OBJECT_BYTES >> 20} MB")
     try:
-        record = json.loads(data.decode("utf-8", "replace").removeprefix("\ufeff"), strict=False)
+        record = json.loads(
+            data.decode("utf-8", "replace").removeprefix("\ufeff"), strict=False, parse_constant=str
+        )
     except (ValueError, RecursionError) as error:
         raise BadInput(f"not valid JSON ({error})") from None
     if not isinstance(record, dict):

@@ -65,3 +65,11 @@ def to_events(scene: Scene, name: str, payload: dict[str, Any]) -> list[Event]:
     if name == "SubagentStop" and text_field(payload, "agent_type"):
         return speech.report(scene, scene.agent, text_field(payload, "last_assistant_message"))
     return []
+
+
+def file_to_be_touched(scene: Scene, name: str, payload: dict[str, Any]) -> str:
+    given = payload.get("tool_input")
+    if name != "PreToolUse" or not isinstance(given, dict):
+        return ""
+    path = text_field(given, "file_path") or text_field(given, "notebook_path")
+    return path and scene.path(path)

@@ -4,9 +4,11 @@ import click
 
 from memory_rlm.cli.common import json_option, located, memory, print_json, warn
 from memory_rlm.code import indexer
+from memory_rlm.errors import ProviderError
 from memory_rlm.knowledge import anchoring
-from memory_rlm.recall import code_views
-from memory_rlm.store import fulltext, notes
+from memory_rlm.providers import embeddings
+from memory_rlm.recall import code_views, embedding
+from memory_rlm.store import code_index, fulltext, notes, vectors
 from memory_rlm.store.code_index import CodeIndex
 from memory_rlm.text import counted
 
@@ -35,26 +37,38 @@ def symbols(
 
 @click.command()
 @click.option("--rebuild", is_flag=True, help="Discard the indexes first.")
+@click.option("--send-imported", is_flag=True, help="Let a provider embed imported history too.")
 @json_option
-def index(rebuild: bool, as_json: bool) -> None:
+def index(rebuild: bool, send_imported: bool, as_json: bool) -> None:
     """Bring every derived index up to date."""
     with memory() as (project, db):
         if rebuild:
             fulltext.clear(db)
             notes.reindex(db)
+            code_index.discard(vectors.path_of(project))
         fulltext.update(db)
         update = indexer.update(project, _PATIENCE_SECONDS, rebuild)
         anchoring.tie_pending(project, db, _PATIENCE_SECONDS)
+        made = 0
+        try:
+            made, _ = embedding.build(project, db, embeddings.configured(project), send_imported)
+        except ProviderError as error:
+            warn(f"no vectors were made, so search goes by keyword: {error}")
     with CodeIndex(project) as code:
         file_count, symbol_count = code.counts()
     for problem in update.problems if update else [code_views.why_not_indexed(project)]:
         warn(problem)
     read = update.read if update else 0
     if as_json:
-        print_json({"files": file_count, "symbols": symbol_count, "read": read})
+        print_json(
+            {"files": file_count, "symbols": symbol_count, "read": read, "vectors_made": made}
+        )
     else:
         holds = f"{counted(symbol_count, 'symbol')} in {counted(file_count, 'source file')}"
-        click.echo(f"Up to date: {holds}, after reading {counted(read, 'new or changed file')}.")
+        click.echo(
+            f"Up to date: {holds}, after reading {counted(read, 'new or changed file')}; "
+            f"{counted(made, 'new vector')}."
+        )
 
 
 COMMANDS = (symbols, index)

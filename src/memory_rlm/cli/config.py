@@ -19,7 +19,7 @@ _project_option = click.option(
 
 
 def _shown(key: str, value: Any) -> Any:
-    return "[set]" if key == "llm.api_key" and value else value
+    return "[set]" if key.endswith(".api_key") and value else value
 
 
 def _in_force(project: Project) -> dict[str, tuple[Any, str]]:
@@ -40,14 +40,14 @@ def _in_force(project: Project) -> dict[str, tuple[Any, str]]:
 def _write(key: str, value: Any, for_project: bool) -> str:
     from memory_rlm.config import edit
 
-    if for_project and key == "llm.api_key" and value:
+    if for_project and key.endswith(".api_key") and value:
         raise ConfigError("a key could be committed from a project's file; leave out --project")
     project = current_project()
     path = files.project_file(project.root) if for_project else folders.user_config_file()
     previous = edit.write_value(path, key, value)
     if isinstance(previous, list) and value and (lost := [v for v in previous if v not in value]):
         warn(f"this replaces the whole list, which no longer has {json.dumps(lost)}")
-    if key == "llm.api_key" and value:
+    if key.endswith(".api_key") and value:
         os.chmod(path, 0o600)
     if for_project and settings.lookup(key).guarded:
         layers.approve(project.state_folder, {key: value})

@@ -10,6 +10,7 @@ from memory_rlm.cli import (
     code,
     config,
     distill,
+    embedding,
     importing,
     install,
     notes,
@@ -17,6 +18,7 @@ from memory_rlm.cli import (
     status,
     tasks,
     upkeep,
+    why,
 )
 from memory_rlm.cli.common import warn
 from memory_rlm.errors import MemoryRlmError
@@ -42,7 +44,20 @@ def serve() -> None:
     run_server()
 
 
-for module in (code, config, distill, importing, install, notes, recall, status, tasks, upkeep):
+for module in (
+    code,
+    embedding,
+    why,
+    config,
+    distill,
+    importing,
+    install,
+    notes,
+    recall,
+    status,
+    tasks,
+    upkeep,
+):
     for command in module.COMMANDS:
         cli.add_command(command)
 for name, assumed in hooks.COMMANDS.items():

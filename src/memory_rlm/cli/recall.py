@@ -1,6 +1,7 @@
 """Commands that look things up."""
 
 from dataclasses import asdict
+from typing import Any
 
 import click
 
@@ -8,6 +9,7 @@ from memory_rlm.cli.common import json_option, located, memory, print_json, warn
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.recall import briefing, file_history, views
 from memory_rlm.recall import search as searching
+from memory_rlm.recall.hits import Query
 from memory_rlm.store import sessions
 
 
@@ -20,27 +22,21 @@ from memory_rlm.store import sessions
 @click.option("--file", help="Only events about this file or folder.")
 @click.option("--since", help="From this date, time or age (2026-01-31, 3d).")
 @click.option("--until", help="Up to this date, time or age.")
+@click.option("--min-score", default=0.0, help="Leave out weaker matches; from 0 to 1.")
+@click.option("--min-confidence", default=0.0, help="Leave out less certain notes; from 0 to 1.")
+@click.option("--max-chars", type=click.IntRange(200), help="As many results as fit in this.")
 @json_option
-def search(
-    query: tuple[str, ...],
-    limit: int,
-    types: tuple[str, ...],
-    mode: str,
-    session: str | None,
-    file: str | None,
-    since: str | None,
-    until: str | None,
-    as_json: bool,
-) -> None:
-    """Search the memory with a question or keywords."""
-    file = file and located(file)
-    wanted = searching.Query(" ".join(query), limit, mode, types, session, file, since, until)
+def search(query: tuple[str, ...], max_chars: int | None, as_json: bool, **given: Any) -> None:
+    """Search events, notes and code with a question or keywords."""
+    given["file"] = given["file"] and located(given["file"])
     with memory() as (project, db):
-        found = searching.search(project, db, wanted)
+        found = searching.search(project, db, Query(" ".join(query), **given))
     if as_json:
-        print_json({"results": [asdict(hit) for hit in found.hits], "notices": found.notices})
+        kept = found.hits[: views.fitting(found, max_chars)]
+        answer = {"mode": found.mode, "notices": found.notices, "reason": found.reason}
+        print_json({"results": [asdict(hit) for hit in kept], **answer})
     else:
-        click.echo(views.results(found, budget=None))
+        click.echo(views.results(found, max_chars))
 
 
 @click.command()

@@ -81,7 +81,7 @@ def backup(only_list: bool) -> None:
 @click.command()
 @click.argument("name", metavar="[BACKUP]", required=False)
 def restore(name: str | None) -> None:
-    """Restore a backup, the latest by default. What is newer than it is kept."""
+    """Restore a backup, the latest by default. Events and notes added since are kept."""
     click.echo(f"Restored {restoring.restore(current_project(), name)}")
 
 

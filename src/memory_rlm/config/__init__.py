@@ -27,6 +27,16 @@ class Config:
     code_mode = "watch"
     code_languages: tuple[str, ...] = ()
     code_max_file_kb = 1024
+    recall_on_prompt = True
+    recall_on_file = True
+    recall_on_failure = True
+    recall_on_subagent = True
+    recall_prompt_chars = 1500
+    recall_session_chars = 12_000
+    embedding_provider = "local"
+    embedding_model = ""
+    embedding_api_key = ""
+    embedding_base_url = ""
     llm_provider = ""
     llm_model = ""
     llm_api_key = ""

@@ -15,6 +15,14 @@ from memory_rlm import config, folders
 from memory_rlm.config import settings
 from memory_rlm.errors import ConfigError
 
+_VARIABLES = {
+    "llm.provider": "CONTEXTMEM_LLM_PROVIDER",
+    "llm.model": "CONTEXTMEM_LLM_MODEL",
+    "llm.api_key": "CONTEXTMEM_LLM_API_KEY",
+    "llm.base_url": "CONTEXTMEM_LLM_BASE_URL",
+    "embedding.provider": "CONTEXTMEM_EMBEDDING_PROVIDER",
+}
+
 
 @dataclass
 class Merged:
@@ -100,11 +108,10 @@ def approve(state_folder: str, entries: dict[str, Any]) -> None:
 
 def merge(root: str, state_folder: str) -> Merged:
     merged = Merged()
-    for name in ("provider", "model", "api_key", "base_url"):
-        variable = f"CONTEXTMEM_LLM_{name.upper()}"
+    for key, variable in _VARIABLES.items():
         if value := os.environ.get(variable):
             try:
-                merged.put(f"llm.{name}", settings.check(f"llm.{name}", value), "environment")
+                merged.put(key, settings.check(key, value), "environment")
             except ConfigError as error:
                 merged.warnings.append(f"{variable}: {error}")
     for key, value in _valid_entries(folders.user_config_file(), merged).items():
@@ -128,4 +135,8 @@ def cacheable(merged: Merged, last_values: dict[str, Any]) -> dict[str, Any]:
     held = Merged(values=dict(last_values) if merged.errors else {})
     for key, value in merged.values.items():
         held.put(key, value, "")
-    return {key: value for key, value in held.values.items() if not key.startswith("llm.")}
+    return {
+        key: value
+        for key, value in held.values.items()
+        if not key.startswith(("llm.", "embedding."))
+    }

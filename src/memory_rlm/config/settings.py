@@ -39,6 +39,18 @@ SETTINGS = {
     "code.mode": Setting("When code is indexed.", choices=("watch", "manual", "off")),
     "code.languages": Setting("The languages to index. Empty for all."),
     "code.max_file_kb": Setting("Larger files are not indexed.", least=1, most=20_000),
+    "recall.on_prompt": Setting("Recall what bears on a prompt."),
+    "recall.on_file": Setting("Recall a file's notes when it is first touched."),
+    "recall.on_failure": Setting("Recall what mended the same error."),
+    "recall.on_subagent": Setting("Give a subagent the standing rules and the map."),
+    "recall.prompt_chars": Setting("Size of what is recalled on a prompt.", most=10_000),
+    "recall.session_chars": Setting("Size of all four together, between compactions."),
+    "embedding.provider": Setting(
+        "What makes vectors.", choices=("local", "ollama", "openai", "gemini", "none"), guarded=True
+    ),
+    "embedding.model": Setting("Empty for the provider's default.", guarded=True),
+    "embedding.api_key": Setting("`config set` writes it to the user's file only.", guarded=True),
+    "embedding.base_url": Setting("Another address for the provider.", guarded=True),
     "llm.provider": Setting(
         "Also distil with this LLM. Empty for none.",
         choices=("", "anthropic", "openai", "ollama"),
@@ -81,7 +93,7 @@ def check(key: str, value: Any) -> Any:
     elif isinstance(example, str):
         valid = isinstance(value, str) and "\0" not in value
         wanted = "text"
-        if key == "llm.base_url":
+        if key.endswith(".base_url"):
             valid = valid and bool(re.fullmatch(r"(https?://\S+)?", value))
             wanted = "an address that starts with http:// or https://"
         if setting.choices:

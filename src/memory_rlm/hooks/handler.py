@@ -10,6 +10,7 @@ from memory_rlm.capture import payloads
 from memory_rlm.capture.fields import label_field, text_field
 from memory_rlm.checkout import find_checkout
 from memory_rlm.errors import BadInput, DamagedStore, StoreError
+from memory_rlm.event import CODE_EDIT, ERROR, FILE_READ, REQUEST
 from memory_rlm.paths import launch_folder_of
 from memory_rlm.project import Project
 from memory_rlm.store import database, events, spool
@@ -18,11 +19,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from memory_rlm.capture.scene import Scene
     from memory_rlm.event import Event
 
 _LOCK_WAIT_SECONDS = 0.8
 _SPOOL_FILES_PER_HOOK = 50
-_LIFECYCLE = ("SessionStart", "Stop", "PreCompact", "SessionEnd")
+_LIFECYCLE = ("SessionStart", "SubagentStart", "Stop", "PreCompact", "SessionEnd")
 # The client shows the person no message from these.
 _MUTE = ("PreCompact", "SessionEnd")
 
@@ -43,7 +45,8 @@ def handle(payload: dict[str, Any], project_folder: str | None = None) -> dict[s
     scene = payloads.scene_of(project, payload, session_id)
     captured = payloads.to_events(scene, name, payload)
     project.log("debug", f"{name}: captured {[event.type for event in captured]}")
-    if not captured and name not in _LIFECYCLE:
+    touched = payloads.file_to_be_touched(scene, name, payload)
+    if not (captured or touched or name in _LIFECYCLE):
         return {}
 
     context = ""
@@ -62,17 +65,19 @@ def handle(payload: dict[str, Any], project_folder: str | None = None) -> dict[s
             if spool.drain(project, db, _SPOOL_FILES_PER_HOOK):
                 notices.settle(project, "store")
             events.add(db, captured)
-            captured = []
+            stored, captured = captured, []
             if name in _LIFECYCLE:
                 from memory_rlm.hooks import lifecycle
 
                 context = lifecycle.STEPS[name](project, db, scene, payload)
+            elif name != "SubagentStop":
+                context = _recall(project, db, scene, stored, touched)
         except sqlite3.OperationalError:
             # A database that cannot be written can often still be read.
             if name == "SessionStart":
                 from memory_rlm.hooks import lifecycle
 
-                context = lifecycle.briefing(project, db, scene, payload)
+                context = lifecycle.briefing_without_writing(project, db, scene, payload)
             raise
         finally:
             db.close()
@@ -87,6 +92,25 @@ def handle(payload: dict[str, Any], project_folder: str | None = None) -> dict[s
         if news:
             output["systemMessage"] = "\n".join(f"memory-rlm: {text}" for text in news)
     return output
+
+
+def _recall(
+    project: Project, db: sqlite3.Connection, scene: Scene, stored: list[Event], touched: str
+) -> str:
+    """Most hooks end here, before anything more is imported."""
+    config = project.config
+    event = stored[-1] if stored else None
+    if event and event.type in (FILE_READ, CODE_EDIT):
+        touched = event.files[0]
+    on_file = touched and config.recall_on_file and events.is_named_by_a_note(db, touched)
+    on_prompt = event and event.type == REQUEST and config.recall_on_prompt and not event.detail
+    on_failure = event and event.type == ERROR and config.recall_on_failure and event.command
+    if not (on_file or on_prompt or on_failure):
+        return ""
+    from memory_rlm.recall.moments import Moment
+
+    moment = Moment(project, db, scene.session_id, scene.agent)
+    return moment.after(event) if event and not on_file else moment.on_file(touched)
 
 
 def _launch_folder(payload: dict[str, Any], project_folder: str | None) -> str:

@@ -9,7 +9,7 @@ import time
 from memory_rlm import jobs, notices
 from memory_rlm.capture import discover, transcript
 from memory_rlm.capture.fields import text_field
-from memory_rlm.event import CHECKPOINT
+from memory_rlm.event import CHECKPOINT, UNNAMED_AGENT
 from memory_rlm.store import database, distillation, events, fulltext, heads, history, sessions
 from memory_rlm.store import jobs as queue
 from memory_rlm.text import well_formed
@@ -25,13 +25,15 @@ if TYPE_CHECKING:
 _TURN_SECONDS = 0.2
 _COMPACTION_SECONDS = 1.0
 _MOST_EVENTS_DISTILLED = 2000
-_UPKEEP = (jobs.DISTIL, jobs.BACK_UP, jobs.INDEX_CODE, jobs.ASK_LLM)
+_UPKEEP = (jobs.DISTIL, jobs.BACK_UP, jobs.INDEX_CODE, jobs.ASK_LLM, jobs.EMBED)
 
 
 def _hand_over(project: Project, db: sqlite3.Connection, *kinds: str) -> None:
     with database.Transaction(db):
         for kind in kinds:
-            queue.enqueue(db, kind, well_formed(project.work_folder) * (kind == jobs.INDEX_CODE))
+            queue.enqueue(
+                db, kind, well_formed(project.work_folder) * (kind in (jobs.INDEX_CODE, jobs.EMBED))
+            )
     jobs.start_worker(project)
 
 
@@ -48,7 +50,7 @@ def _catch_up(
             return
 
 
-def briefing(
+def briefing_without_writing(
     project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]
 ) -> str:
     from memory_rlm.recall.briefing import for_session
@@ -57,6 +59,8 @@ def briefing(
 
 
 def _start(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]) -> str:
+    from memory_rlm.recall.briefing import inject
+
     source = text_field(payload, "source")
     if source in ("compact", "resume"):
         _catch_up(
@@ -64,7 +68,7 @@ def _start(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict
         )
     if source != "compact":
         _distil_latest(project, db)
-    context = briefing(project, db, scene, payload)
+    context = inject(project, db, scene.session_id, source)
     sessions.mark_started(db, scene.session_id, scene.time)
     heads.record(project, db, scene.time)
     notices.settle(project, "store")
@@ -113,7 +117,21 @@ def _end(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[s
     return ""
 
 
+def _subagent(
+    project: Project, db: sqlite3.Connection, scene: Scene, payload: dict[str, Any]
+) -> str:
+    from memory_rlm.recall.moments import Moment
+
+    wanted = project.config.recall_on_subagent and text_field(payload, "agent_type")
+    return (
+        Moment(project, db, scene.session_id, scene.agent or UNNAMED_AGENT).on_subagent()
+        if wanted
+        else ""
+    )
+
+
 STEPS = {
+    "SubagentStart": _subagent,
     "SessionStart": _start,
     "Stop": _stop,
     "PreCompact": _before_compaction,

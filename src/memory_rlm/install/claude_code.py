@@ -17,6 +17,7 @@ HOOK_MATCHERS = {
     "PostToolUse": "|".join(tools.CONVERTERS),
     "PostToolUseFailure": None,
     "Stop": None,
+    "SubagentStart": None,
     "SubagentStop": None,
     "PreCompact": None,
     "SessionEnd": None,

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from memory_rlm import jobs, log, switch
 from memory_rlm.capture import discover, importer, transcript
 from memory_rlm.code import indexer
-from memory_rlm.errors import MemoryRlmError
+from memory_rlm.errors import MemoryRlmError, ProviderError
 from memory_rlm.knowledge import anchoring, upkeep
 from memory_rlm.knowledge.distill import Distiller
 from memory_rlm.project import Project
 from memory_rlm.recall.checked import CheckedNotebook
 from memory_rlm.redact import scrub
-from memory_rlm.store import backups, code_index, database, fulltext, lock, spool
+from memory_rlm.store import backups, code_index, database, fulltext, lock, sessions, spool
 from memory_rlm.store import jobs as queue
 from memory_rlm.store.notes import Notebook
 
@@ -51,8 +51,27 @@ def _ask_llm(project: Project, db: sqlite3.Connection, _: str) -> None:
 
 def _back_up(project: Project, db: sqlite3.Connection, _: str) -> None:
     with lock.exclusive(project, "backups", timeout=600), Notebook(db) as book:
-        for owner, each in zip((project, None), book.databases(), strict=False):
-            backups.take_daily(database.backup_folder(owner), each)
+        backups.take_daily_of(project, book.databases())
+
+
+def _embed(project: Project, db: sqlite3.Connection, work_folder: str) -> None:
+    from memory_rlm.providers import embeddings
+    from memory_rlm.recall import embedding
+
+    if not os.path.isdir(work_folder) or not sessions.count(db):
+        return
+    project = Project(work_folder)
+    try:
+        embedder = embeddings.configured(project)
+    except ProviderError:
+        return  # Turned off, or without the extra.
+
+    def others_wait() -> bool:
+        return any(job.kind != jobs.EMBED and not job.attempts for job in queue.queued(db))
+
+    _, finished = embedding.build(project, db, embedder, should_pause=others_wait)
+    if not finished:
+        queue.enqueue(db, jobs.EMBED, work_folder)
 
 
 # In the order in which they run: what is read is distilled, and the LLM may keep us waiting.
@@ -64,6 +83,7 @@ _HANDLERS: dict[str, Callable[[Project, sqlite3.Connection, str], None]] = {
     jobs.BACK_UP: _back_up,
     jobs.INDEX_CODE: _index_code,
     jobs.ASK_LLM: _ask_llm,
+    jobs.EMBED: _embed,
 }
 
 

@@ -38,10 +38,8 @@ class Anchoring:
         if note.reach == "user" or note.kind == "handoff" or "command" in note.metadata:
             return
         evidence = max(note.evidence, key=lambda piece: piece.time)
-        hooked_from = distillation.first_hook_time(self.db, evidence.session_id or "")
         # Imported history may be of another clone, whatever the files' times say.
-        is_live = evidence.basis == "explicit" or (hooked_from or float("inf")) <= evidence.time
-        when = evidence.time if is_live else None
+        when = None if distillation.is_imported(self.db, evidence) else evidence.time
 
         text = "" if note.kind == "fix" else f"{note.full_text} {evidence.quote}"
         endings = (

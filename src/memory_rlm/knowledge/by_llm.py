@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from memory_rlm import shell
-from memory_rlm.errors import ProviderError
+from memory_rlm.errors import RefusedRequest
 from memory_rlm.event import BASH_CMD, CODE_EDIT, ERROR, EXPLANATION, REQUEST, Event
 from memory_rlm.knowledge import by_rules, statements
-from memory_rlm.knowledge.meaning import topic_words
+from memory_rlm.knowledge.meaning import is_negative, topic_words
 from memory_rlm.note import KNOWLEDGE_KINDS, Evidence, Note
 from memory_rlm.project import Project
 from memory_rlm.providers.llm import Reply
@@ -47,6 +47,8 @@ _TEXT = {"type": "string"}
 SCHEMA = _object(
     notes={
         "type": "array",
+        # Without a bound, a small model goes on until it is cut off.
+        "maxItems": 8,
         "items": _object(
             quote=_TEXT,
             kind=_TEXT | {"enum": list(KNOWLEDGE_KINDS)},
@@ -146,7 +148,7 @@ def question_for(
 
 def parse(reply: Reply) -> tuple[list[dict[str, Any]], str]:
     if reply.cut_short:
-        raise ProviderError("the LLM's reply was cut short")
+        raise RefusedRequest("the LLM's reply was cut short")
     try:
         # Some compatible servers wrap JSON in a code fence.
         answer = json.loads(re.sub(r"^\s*```\w*|```\s*$", "", reply.text))
@@ -154,7 +156,7 @@ def parse(reply: Reply) -> tuple[list[dict[str, Any]], str]:
         if not isinstance(claims, list):
             raise TypeError
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise ProviderError("the LLM's reply was not the JSON that it was asked for") from None
+        raise RefusedRequest("the LLM's reply was not the JSON that it was asked for") from None
     return [claim for claim in claims if isinstance(claim, dict)], summary if isinstance(
         summary, str
     ) else ""
@@ -201,21 +203,34 @@ def verified(
     nearby = " ".join(
         e.text[:4000] for e in events[max(events.index(event) - 2, 0) : events.index(event) + 3]
     )
-    claimed = topic_words(text)
-    if text.isascii() and 2 * len(claimed & topic_words(f"{sentence} {nearby}")) < len(claimed):
+    support = topic_words(f"{sentence} {nearby}")
+
+    def is_borne_out(words: str) -> bool:
+        return not words.isascii() or 2 * len(topic_words(words) & support) >= len(
+            topic_words(words)
+        )
+
+    turns_it_round = (
+        kind in ("decision", "convention", "preference")
+        and is_negative(quote)
+        and not is_negative(text)
+    )
+    if not is_borne_out(text) or turns_it_round:
         return None
     note = Note(
         kind,
         text,
         [Evidence(basis, event.time, quote, [event.number], event.session_id)],
         subject=fields["subject"][:100],
-        reason=fields["reason"],
+        reason=fields["reason"] if is_borne_out(fields["reason"]) else "",
         confidence=_CONFIDENCE[basis],
         branch=event.branch,
         metadata={"worded_by": "llm"},
     )
     related = next((other for other in shown if other.id == fields["related_note"]), None)
     relation = fields["relation"]
+    if related and relation == "confirms" and basis != "user" and not is_borne_out(related.text):
+        return None
     return Claim(
         note,
         related if relation == "confirms" else None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlite3 import Connection
 
-from memory_rlm.errors import ProviderError
+from memory_rlm.errors import ProviderError, RefusedRequest
 from memory_rlm.knowledge import by_rules
 from memory_rlm.knowledge.ledger import KNOWN, Ledger, Outcome
 from memory_rlm.project import Project
@@ -57,19 +57,15 @@ class Distiller:
                 if (
                     ledger
                     and not tombstones.covers_note(forgotten, note)
-                    and self._still_there(note.evidence[0].events)
+                    and history.has_all(self.db, note.evidence[0].events)
                 ):
                     self._report(ledger.record(note))
             if not self.dry_run:
                 distillation.advance(self.db, session_id, RULES, last)
-                if self._still_there([event.number for event in events]):
+                if history.has_all(self.db, [event.number for event in events]):
                     distillation.set_summary(
                         self.db, session_id, by_rules.summary_of(events), RULES
                     )
-
-    def _still_there(self, numbers: list[int]) -> bool:
-        """The user may have forgotten an event while it was being distilled."""
-        return history.count_of(self.db, numbers) == len(set(numbers))
 
     def _unsent(self, session_id: str, llm: Llm) -> tuple[list[Event], int]:
         """The events that may go to the LLM, and the tokens that may be spent on them."""
@@ -92,14 +88,19 @@ class Distiller:
 
         last = distillation.last_event(self.db, session_id)
         events, tokens = self._unsent(session_id, llm)
-        question, shown = by_llm.question_for(self.project, events, self.book.active(), tokens)
+        notes = [
+            n
+            for n in self.book.active()
+            if self.again or not distillation.is_imported(self.db, n.evidence[0])
+        ]
+        question, shown = by_llm.question_for(self.project, events, notes, tokens)
         if question:
             self.requests.append((session_id, by_llm.estimated_tokens(question)))
         if self.dry_run:
             return
         claims, summary = self._ask(session_id, llm, question) if question else ([], "")
         with Transaction(self.db):
-            if self._still_there([event.number for event in events]):
+            if history.has_all(self.db, [event.number for event in events]):
                 forgotten, ledger = tombstones.load(self.project, self.db), self._ledger()
                 for fields in claims:
                     claim = by_llm.verified(self.project, fields, events, shown)
@@ -119,6 +120,8 @@ class Distiller:
             answer, usable = by_llm.parse(reply), True
         except ProviderError as error:
             set_meta(self.db, "llm_error", str(error))
+            if not reply and isinstance(error, RefusedRequest):
+                distillation.record_request(self.db, session_id, 0, 0, usable=False)
             raise
         finally:
             if reply:
@@ -139,11 +142,21 @@ class Distiller:
         llm = configured(self.project)
         if not llm and not self.dry_run:
             set_meta(self.db, "llm_error", None)
+        refusals: list[RefusedRequest] = []
         # The worker and a command must not both pay for one session.
         with lock.exclusive(self.project, "llm", timeout=600):
             for session_id in chosen or distillation.pending(self.db, LLM)[::-1]:
                 if llm:
-                    self.by_llm(session_id, llm)
+                    try:
+                        self.by_llm(session_id, llm)
+                    except RefusedRequest as error:
+                        # One session must not hold up the rest; several mean the model is at fault.
+                        refusals.append(error)
+                        if len(refusals) == _MOST_UNUSABLE_REPLIES:
+                            break
                 elif not self.dry_run:
                     last = distillation.last_event(self.db, session_id)
                     distillation.advance(self.db, session_id, LLM, last)
+        if refusals:
+            set_meta(self.db, "llm_error", str(refusals[0]))
+            raise refusals[0]

@@ -1,9 +1,12 @@
 """Write, change and file notes on request."""
 
 import json
+import math
+import sqlite3
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -11,10 +14,10 @@ from memory_rlm import paths, times
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.knowledge import anchoring, ledger
 from memory_rlm.knowledge.ledger import Ledger, Outcome
-from memory_rlm.note import ACTIVE, KINDS, REACHES, Evidence, Note
+from memory_rlm.note import ACTIVE, EXPIRED, KINDS, REACHES, Evidence, Note
 from memory_rlm.project import Project
 from memory_rlm.redact import first_secret, scrub
-from memory_rlm.store import notes
+from memory_rlm.store import backups, lock, notes
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.notes import Notebook
 
@@ -69,6 +72,8 @@ def cleaned(project: Project, name: str, value: Any) -> Any:
         }
     if isinstance(value, list | tuple):
         return [cleaned(project, name, item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise MemoryRlmError(f"the {name} holds {value}, which is no number")
     if not isinstance(value, str):
         return value
     if len(value) > LONGEST_TEXT:
@@ -140,7 +145,14 @@ class Editor:
             outcome = self.update(note_id, draft, append=action == "append")
         if not self.dry_run:
             anchoring.tie_pending(self.project, self.book.db, _INDEX_WAIT_SECONDS)
+            self._back_up()
         return outcome
+
+    def _back_up(self) -> None:
+        """Without hooks, no worker ever does."""
+        with lock.exclusive(self.project, "backups") as held, suppress(OSError, sqlite3.Error):
+            if held:
+                backups.take_daily_of(self.project, self.book.databases())
 
     def create(self, draft: Draft, replaces: str | None = None) -> Outcome:
         with Transaction(self.book.db):
@@ -196,6 +208,8 @@ class Editor:
         """Vouch for a note as it stands, which also brings back one that was wrongly superseded."""
         with Transaction(self.book.db):
             note = self.book.get(note_id)
+            if note.status == EXPIRED:
+                raise MemoryRlmError(f"{note.id} has expired; update it with a new expiry or reach")
             ledger.add_evidence(note, [self.evidence()], note.confidence)
             note.state, note.superseded_by = ACTIVE, None
             self.save(note)

@@ -14,7 +14,17 @@ from memory_rlm.event import Event
 from memory_rlm.knowledge.editing import Editor, folder_path
 from memory_rlm.note import Note
 from memory_rlm.project import Project
-from memory_rlm.store import backups, database, erasure, history, lock, sessions, spool, tombstones
+from memory_rlm.store import (
+    backups,
+    database,
+    erasure,
+    history,
+    lock,
+    sessions,
+    spool,
+    tombstones,
+    vectors,
+)
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.erasure import Target
 from memory_rlm.store.notes import Notebook, is_note_id
@@ -27,6 +37,8 @@ class Forgotten:
     events: list[Event] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     passages: int = 0
+    # The events whose vectors must go: those that are erased or trimmed.
+    vectors_of: list[int] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -77,6 +89,9 @@ def forget(project: Project, book: Notebook, target: Target, dry_run: bool = Fal
                 plan = erasure.plan(db, target)
                 result.events += plan.events
                 result.notes += plan.notes
+                result.vectors_of += [
+                    e.number for e in [*plan.events, *(e for e, _ in plan.trimmed_events)]
+                ]
                 result.passages += len(plan.trimmed_events) + len(plan.trimmed_notes)
                 if not dry_run:
                     whole = [tombstones.of_session(target.session_id)] if target.session_id else []
@@ -88,6 +103,7 @@ def forget(project: Project, book: Notebook, target: Target, dry_run: bool = Fal
                     "the text until that ends"
                 )
         if not dry_run:
+            vectors.forget(project, result.vectors_of, [note.uid for note in result.notes])
             _erase_from_copies(project, book, target, result)
     return result
 
@@ -104,7 +120,7 @@ def _erase_from_copies(project: Project, book: Notebook, target: Target, result:
                 plan = erasure.plan(db, target)
                 # The archive holds events that the memory no longer has.
                 tombstones.add(project, book.db, plan.digests())
-                if path == backups.archive_path(project):
+                if path == backups.archive_path(project) or not (result.events or result.notes):
                     result.events += plan.events
                     result.notes += plan.notes
                 erasure.carry_out(db, target, plan)

@@ -46,11 +46,13 @@ def absorb(note: Note, repeat: Note) -> None:
     note.tags = list(dict.fromkeys(note.tags + repeat.tags))
     note.files = list(dict.fromkeys(note.files + repeat.files))
     note.symbols = list(dict.fromkeys(note.symbols + repeat.symbols))
-    note.metadata = repeat.metadata | note.metadata
+    note.metadata = {k: v for k, v in repeat.metadata.items() if k != "worded_by"} | note.metadata
     note.pinned = note.pinned or repeat.pinned
-    note.subject = note.subject or repeat.subject
-    note.reason = note.reason or repeat.reason
-    note.folder = note.folder or repeat.folder
+    for name in ("subject", "reason", "folder"):
+        values = getattr(note, name), getattr(repeat, name)
+        # What is saved on request is meant to be kept.
+        first, second = values[::-1] if repeat.basis == "explicit" else values
+        setattr(note, name, first or second)
     note.expires = repeat.expires and max(note.expires or 0, repeat.expires)
 
 
@@ -70,7 +72,7 @@ def _share_a_source(first: Note, second: Note) -> bool:
 
 
 def _is_repeat(new: Note, old: Note) -> bool:
-    if not same_audience(new, old):
+    if not same_audience(new, old) or (new.kind == "handoff" and new.subject != old.subject):
         return False
     if new.kind in _STANCES and old.kind in _STANCES and new.basis != "explicit":
         return meaning.repeats(new.text, old.text)
@@ -78,11 +80,14 @@ def _is_repeat(new: Note, old: Note) -> bool:
 
 
 def _conflicts(new: Note, old: Note) -> bool:
-    if new.kind not in _STANCES or old.kind not in _STANCES or not same_audience(new, old):
+    is_stance = old.kind in _STANCES or (old.kind == "fact" and old.basis == "explicit")
+    # Words alone do not retire a pinned note.
+    if new.kind not in _STANCES or not is_stance or old.pinned or not same_audience(new, old):
         return False
     if set(new.evidence[0].events) & set(old.evidence[0].events):
-        return False  # One message does not contradict itself.
-    earlier, later = sorted((new, old), key=lambda note: note.confirmed)
+        # One message contradicts itself only when it says so.
+        return "actually" in new.text.lower() and meaning.reverses(new.text, old.text)
+    earlier, later = sorted((old, new), key=lambda note: note.confirmed)
     return meaning.reverses(later.text, earlier.text)
 
 

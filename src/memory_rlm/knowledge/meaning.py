@@ -3,14 +3,14 @@
 import re
 from functools import lru_cache
 
-from memory_rlm.knowledge.vocabulary import FILLER
+from memory_rlm.knowledge.vocabulary import FILLER, RIVALS, TECHNOLOGIES
 from memory_rlm.store.words import STOP_WORDS
 
 _WORD = r"[^\W_][\w+#]*(?:[./-][\w+#]+)*"
 # What follows one of these, up to the end of its phrase, is turned down.
 _AGAINST = (
     r"\b(?:never|dont|do not|not|no longer|no more|no|wont|mustnt|shouldnt|"
-    r"cant|avoid|stop|quit|without|"
+    r"cant|avoid|stop|quit|"
     r"instead of|rather than|(?<!all )over|drop(?:ping|ped)?|ditch(?:ing|ed)?|"
     r"scrap|abandon(?:ed|ing)?|hate|"
     r"(?:gave|give|giving) up on|done with|(?:mov\w+|migrat\w+) (?:off|away "
@@ -19,14 +19,15 @@ _AGAINST = (
 )
 _PHRASE_END = r"[,;:!(]|\.(?: |$)| - |\b(?:and|but|with|to|use(?= \S+ instead))\b"
 _SCOPE = r"\b(?:for|in|on|inside|when|under)\b"
-_REASON = r"\b(?:because|since|so that|otherwise|unless|as it)\b.*"
+_REASON = r"\b(?:because|since|so that|otherwise|as it)\b.*"
 _CHOICE = (
     r"\b(?:use|uses|using|with|to|on|chose|picked|prefer|keep|keeping|"
     r"adopt)\s+(?:the |a |an )?(\S+)"
 )
-_CHANGE = (
-    r"\b(?:now|instead|switch\w*|mov\w+|migrat\w+|actually|changed?|anymore|again|going forward)\b"
-)
+_CHANGE = r"\b(?:instead|switch\w*|mov\w+|migrat\w+|actually|changed?|anymore)\b"
+# "Never X without Y" and "never drop X" are not against X.
+_QUALIFIED = r"\b(?:never|dont|do not)\b[^,;.]*\b(?:with|without|unless)\b"
+_DOUBLE_NEGATION = r"\b(?:never|dont|do not) (?:drop|ditch|stop|avoid|replace|scrap|abandon)\b"
 _MOTION = frozenset(
     """adopt allow allowed back chose drop go keep migrat mov pick stay stick switch""".split()
 )
@@ -53,11 +54,17 @@ def exact_key(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".!")
 
 
+_RIVALS = [topic_words(" ".join(group)) for group in RIVALS]
+_NAMES = frozenset[str]().union(*_RIVALS, map(_stem, TECHNOLOGIES))
+
+
 class _Stance:
     """What a statement is for, what it is against, and where it applies."""
 
     def __init__(self, text: str) -> None:
-        words = re.sub(_REASON, "", plain(text).replace("from now on", "now"))
+        words = re.sub(_REASON, "", plain(text).replace("from now on", ""))
+        words = re.sub(_DOUBLE_NEGATION, "keep", words.replace("postgresql", "postgres"))
+        self.is_qualified = bool(re.search(_QUALIFIED, words))
         self.announces_change = bool(re.search(_CHANGE, words))
         affirmed, *denials = re.split(_AGAINST, words)
         self.against: set[str] = set()
@@ -73,14 +80,14 @@ class _Stance:
             affirmed += " , " + "".join(rest)
         scopes += re.findall(rf"{_SCOPE}([^,;.]*)", affirmed)
         scopes += re.findall(r"\b(?:mov|switch|migrat)\w+ (.+?) to\b", affirmed)
-        self.scope = topic_words(" ".join(scopes)) - _MOTION
+        self.scope = topic_words(" ".join(scopes)) - _MOTION - _NAMES
         self.favours = topic_words(affirmed) - _MOTION - self.against
         self.choices = topic_words(" ".join(re.findall(_CHOICE, affirmed))) - self.scope - _MOTION
         self.numbers = set(re.findall(r"\d+", words))
 
     def turns_down(self, other: "_Stance") -> bool:
         chosen = other.favours - other.scope
-        return any(
+        return not self.is_qualified and any(
             # "never commit secrets" is not against "commit often".
             phrase <= chosen and (phrase & other.choices or 2 * len(phrase) >= len(chosen))
             for phrase in self.denied_phrases
@@ -102,6 +109,11 @@ def reverses(new_text: str, old_text: str) -> bool:
     narrower = bool(new.scope) and not old.scope and not new.announces_change
     if (new.turns_down(old) or old.turns_down(new)) and not narrower:
         return True
+    picks = [(group & new.favours, group & old.favours) for group in _RIVALS]
+    if any(len(ours) == len(theirs) == 1 and ours != theirs for ours, theirs in picks):
+        is_same_sentence = overlap(new.favours - _NAMES, old.favours - _NAMES) >= 0.5
+        if new.announces_change or is_same_sentence:
+            return True
     same_question = new.scope and overlap(new.scope, old.scope) >= 0.5
     other_answer = (
         new.choices and old.choices and not (new.choices & old.favours or old.choices & new.favours)
@@ -132,6 +144,18 @@ def likeness(first_text: str, second_text: str) -> float:
     return overlap(
         first.favours | first.against | first.scope, second.favours | second.against | second.scope
     )
+
+
+def swaps_a_word(first_text: str, second_text: str) -> bool:
+    """Nearly the same sentence about another thing, or with its steps in another order."""
+    first, second = _in_order(first_text), _in_order(second_text)
+    differ = bool({*first} - {*second} and {*second} - {*first})
+    reordered = {*first} == {*second} and first != second
+    return reordered or (differ and overlap({*first}, {*second}) >= 0.5)
+
+
+def is_negative(text: str) -> bool:
+    return bool(re.search(rf"{_AGAINST}|\b\w+(?:snt|dnt|rent)\b|\bfail|\bforbid", plain(text)))
 
 
 def repeats(new_text: str, old_text: str) -> bool:

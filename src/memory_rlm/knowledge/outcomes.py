@@ -19,7 +19,8 @@ _WHOLE = (
     r"--watch)(?:--?[\w=-]+|\./\.\.\.|\.|tests?/?|src/?))*"
 )
 _ROLES = {
-    "test": rf"{_RUNNER}(?:pytest|unittest(?: discover)?|tox|nox|jest|vitest(?: "
+    "test": rf"{_RUNNER}(?:pytest|(?:python3? |\./)manage\.py test|unittest(?: "
+    r"discover)?|tox|nox|jest|vitest(?: "
     r"run)?|rspec|phpunit|ctest)"
     rf"|{_TASKS} (?:test|nextest run)(?:[:-][\w:-]+)?|"
     rf"{_SCRIPT}(?:run[_-])?tests?\.sh|(?:\./)?scripts?/test",
@@ -33,7 +34,8 @@ _MENDING_COMMAND = (
     r"export|up|start|restart|clean|ci)\b"
 )
 _TEST_FILE = r"(?:^|/)(?:tests?|specs?|__tests__)/|(?:^|/)test_|[._](?:test|spec)\.\w+$"
-_MOST_STEPS = 40
+_VERBOSITY = r" (?:-[vqx]+|--verbose|--quiet|--tb=\w+|-count=1)(?= |$)"
+MOST_STEPS = 40
 _MOST_FILES = 3
 
 
@@ -63,9 +65,7 @@ def project_commands(events: list[Event]) -> Iterator[Note]:
         for step in (step.strip() for step in shell.essence(event.command).split("&&")):
             if step.startswith("cd "):
                 folder = "" if step[3:].lstrip("\"'").startswith(("/", "~")) else f"{step} && "
-            step = re.sub(
-                r" (?:-[vqx]+|--verbose|--quiet|--tb=\w+|-count=1)(?= |$)", "", shell.essence(step)
-            )
+            step = re.sub(_VERBOSITY, "", shell.essence(step))
             role, command = _role_of(step), folder + step
             if role and command not in seen:
                 seen.add(command)
@@ -85,24 +85,31 @@ def repairs(events: list[Event]) -> Iterator[tuple[Event, list[Event], Event]]:
     for index, event in enumerate(events):
         if not event.command or not shell.does_project_work(event.command):
             continue
-        ran = shell.essence(event.command)
+        *preparation, last_step = shell.essence(event.command).split(" && ")
+        ran = re.sub(_VERBOSITY, "", last_step)
         if event.type == ERROR:
             failed_at[ran] = index
         elif _passed(event) and (start := failed_at.pop(ran, None)) is not None:
-            changes = [e for e in events[start + 1 : index] if e.type == CODE_EDIT or _mends(e)]
-            if changes and index - start <= _MOST_STEPS:
+            failure = events[start]
+            changes = [e for e in events[start + 1 : index] if _may_mend(e, failure)]
+            added = [step for step in preparation if step not in failure.command]
+            changes += [event] if re.search(_MENDING_COMMAND, " ".join(added)) else []
+            if changes and index - start <= MOST_STEPS:
                 yield events[start], changes, event
 
 
-def _mends(event: Event) -> bool:
+def _may_mend(event: Event, failure: Event) -> bool:
+    """Otherwise a flaky pass would be put down to whatever happened in between."""
+    if event.type == CODE_EDIT:
+        name = event.files[0].rpartition("/")[2]
+        return not name.endswith((".md", ".rst")) or name in failure.text
     command = event.command.partition("|")[0]
-    return (
-        _passed(event)
-        and not shell.only_looks(command)
-        and bool(re.search(_MENDING_COMMAND, command))
-        and "git " not in command
-        and ":ci" not in command
-    )
+    if re.search(r"\b(?:mkdir|chmod|rm)\b", command):
+        is_mend = re.search(r"(?i)no such file|ENOENT|denied|exists|cache|lock", failure.output)
+    else:
+        is_mend = re.search(_MENDING_COMMAND, command)
+    is_chore = "git " in command or ":ci" in command or shell.only_looks(command)
+    return _passed(event) and bool(is_mend) and not is_chore
 
 
 def _was_work_in_progress(events: list[Event], failure: Event, changes: list[Event]) -> bool:
@@ -124,24 +131,29 @@ def _describe(change: Event) -> str:
     return "editing " + change.text.partition("\n")[0].partition(" ")[2]
 
 
+def story(failure: Event, changes: list[Event]) -> str:
+    command, gist = shell.essence(failure.command)[:160], shell.error_gist(failure.output)[:200]
+    steps = list(dict.fromkeys(_describe(change) for change in changes))[:4]
+    text = f"`{command}` failed with: {gist}\nIt passed after {' and '.join(steps)}."
+    [(old, new), *more] = [pair for change in changes for pair in change.changes] or [("", "")]
+    if old and not more and len(old) + len(new) < 200:
+        text += f" The edit replaced `{old.strip()}` with `{new.strip()}`."
+    return text
+
+
 def fixes(events: list[Event]) -> Iterator[Note]:
     for failure, changes, success in repairs(events):
         files = list(dict.fromkeys(path for change in changes for path in change.files))
-        if len(files) > _MOST_FILES or _was_work_in_progress(events, failure, changes):
-            continue
-        command, gist = shell.essence(failure.command)[:160], shell.error_gist(failure.output)[:200]
-        steps = list(dict.fromkeys(_describe(change) for change in changes))[:4]
-        text = f"`{command}` failed with: {gist}\nIt passed after {' and '.join(steps)}."
-        [(old, new), *more] = [pair for change in changes for pair in change.changes] or [("", "")]
-        if old and not more and len(old) + len(new) < 200:
-            text += f" The edit replaced `{old.strip()}` with `{new.strip()}`."
-        yield Note(
-            "fix",
-            text,
-            _proof([failure, *changes, success], gist),
-            subject=command,
-            files=files,
-            symbols=list(dict.fromkeys(s for c in changes for s in c.detail.get("symbols", ()))),
-            confidence=0.8,
-            branch=success.branch,
-        )
+        if len(files) <= _MOST_FILES and not _was_work_in_progress(events, failure, changes):
+            yield Note(
+                "fix",
+                story(failure, changes),
+                _proof([failure, *changes, success], shell.error_gist(failure.output)[:200]),
+                subject=shell.essence(failure.command)[:160],
+                files=files,
+                symbols=list(
+                    dict.fromkeys(s for c in changes for s in c.detail.get("symbols", ()))
+                ),
+                confidence=0.7,
+                branch=success.branch,
+            )

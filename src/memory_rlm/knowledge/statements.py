@@ -27,6 +27,8 @@ _LEAD_IN = (
 _CLAUSE = rf"(?:^|[,;:] | - ){_LEAD_IN}"
 _TOOL = r"(?P<tool>[\w.-]*\w)"
 _EXPLICIT = (
+    r"^\W*(?:can|could|would) (?:you|we) (?:please )?(?:always|never) (?P<verb>\S+) ",
+    rf"{_CLAUSE}(?:dont|do not) (?P<verb>\S+) .*\banymore\b",
     rf"{_CLAUSE}(?:in|for) (?:the )?future\b",
     r"\bfrom (?:now|here) on\b|\bgoing forward\b|\bno exceptions\b",
     r"\b(?:house|ground|golden|team|standing) rule\b|\bas a rule\b|\bour (?:convention|policy)\b",
@@ -42,6 +44,10 @@ _EXPLICIT = (
     r"\bwe re (?:going with|sticking with|staying (?:with|on)|switching (?:to|from)|dropping)\b",
     r"\bforget what i said\b|\bchanged (?:my|our) minds?\b|\bfinal (?:answer|decision)\b",
     r"\b(?:we (?:already )?|already )tried\b.*,|\bdead end\b|\bgave up on\b|\bdidnt work out\b",
+)
+_DECLARES = (
+    r"\W*(?:please )?(?:remember (?:that|this:)|(?:decision|rule|"
+    r"convention|remember):) (?!i |you |to )"
 )
 # Choosing or dropping a tool by name is explicit in itself.
 _NAMES_A_TOOL = (
@@ -72,7 +78,10 @@ _NEEDS_CONTEXT = (
     r"\b(?:first|second|third|last|other|former|latter|previous) (?:one|option|approach|idea)\b|"
     r"\b(?:option|plan|approach|number|go with|going with) (?:\d|[b-d])\b"
 )
-_HEARSAY = r"\b(?:docs?|readme|article|reviewer|error|linter|he|she|they|it) (?:says?|said|wrote)\b"
+_HEARSAY = (
+    r"\b(?:docs?|readme|article|reviewer|error|linter|he|she|they|it|that) (?:says?|said|wrote)\b|"
+    r"\b(?:we|i) used to\b"
+)
 # A wish, a request or a correction is about the work at hand.
 _AT_HAND = (
     rf"^{_LEAD_IN}(?:we have (?:more|some|a few|another)|please (?:update|fix|add|create))\b|"
@@ -108,7 +117,9 @@ class Statement:
 
 def _paragraphs(message: str) -> Iterator[list[str]]:
     """The sentences of each line of prose; code, quotations and pasted output are left out."""
-    for line in "\n".join(message[:20_000].split("```")[::2]).splitlines():
+    # A one-line block belongs to the sentence that introduces it.
+    message = re.sub(r":\s{0,4}```\w{0,12}\n([^\n`]{1,120})\n```", r": `\1`", message[:20_000])
+    for line in "\n".join(message.split("```")[::2]).splitlines():
         if not re.match(_NOT_PROSE, line):
             line = re.sub(r"^\s*(?:[-*•]|\w[.)])\s+|^/[\w:-]+ ", "", line).strip()
             if sum(c.isalpha() or c == " " for c in line) > 0.7 * len(line):
@@ -116,7 +127,7 @@ def _paragraphs(message: str) -> Iterator[list[str]]:
 
 
 def is_passing_or_unsure(sentence: str) -> bool:
-    words = plain(sentence)
+    words = re.sub(r", (?:ok|okay|alright|got it|understood)\?$", "", plain(sentence))
     if re.search(_ASKS, words) and not re.search(_POLITE_RULE, words):
         return True
     return any(re.search(sign, words) for sign in (_PASSING, _UNSURE, _NEEDS_CONTEXT))
@@ -135,6 +146,8 @@ def _names_a_tool(sentence: str, chance: float) -> bool:
 
 def _is_explicit(sentence: str, chance: float) -> bool:
     matches = filter(None, (re.search(form, plain(sentence)) for form in _EXPLICIT))
+    if re.match(_DECLARES, plain(sentence)):
+        return True
     return chance >= _LEAST_CHANCE_IF_EXPLICIT and any(
         found.groupdict().get("verb", "use") in VERBS for found in matches
     )
@@ -142,7 +155,8 @@ def _is_explicit(sentence: str, chance: float) -> bool:
 
 def _confidence(sentence: str, least: float) -> float:
     """0 for a sentence that does not last."""
-    if len(sentence) > _LONGEST_SENTENCE or "[forgotten]" in sentence or not topic_words(sentence):
+    is_incomplete = "[forgotten]" in sentence or "[redacted" in sentence or sentence.endswith(":")
+    if len(sentence) > _LONGEST_SENTENCE or is_incomplete or not topic_words(sentence):
         return 0
     if is_passing_or_unsure(sentence) or re.search(_HEARSAY, plain(sentence)):
         return 0

@@ -3,16 +3,20 @@
 import time
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Any
 
+from memory_rlm.errors import ProviderError
 from memory_rlm.knowledge import ledger, meaning
 from memory_rlm.note import ACTIVE, Note
 from memory_rlm.project import Project
+from memory_rlm.providers import embeddings
 from memory_rlm.store import backups, database, erasure, history, notes, transfer
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.notes import Notebook
 
 IDLE_DAYS = 14
 _NEAR = 0.6
+_NEAR_IN_MEANING = 0.8
 
 
 @dataclass
@@ -23,32 +27,49 @@ class Consolidation:
     idle: list[Note] = field(default_factory=list)
 
 
-def _are_alike(first: Note, second: Note) -> bool:
-    one_kind = first.kind == second.kind or {first.kind, second.kind} <= {
-        "decision",
-        "convention",
-        "preference",
-    }
-    distinct_things = first.kind == "handoff" or first.metadata.get(
-        "command"
-    ) != second.metadata.get("command")
+def _may_be_alike(first: Note, second: Note) -> bool:
+    """Vectors cannot tell a note from its opposite, or staging from production. Words can."""
+    kinds = {first.kind, second.kind}
     return (
-        one_kind
-        and not distinct_things
+        (len(kinds) == 1 or kinds <= {"decision", "convention", "preference"})
+        and "handoff" not in kinds
+        and first.metadata.get("command") == second.metadata.get("command")
         and ledger.same_audience(first, second)
-        and meaning.likeness(first.text, second.text) >= _NEAR
+        and meaning.is_negative(first.text) == meaning.is_negative(second.text)
+        and not meaning.swaps_a_word(first.text, second.text)
         and not meaning.reverses(first.text, second.text)
     )
 
 
-def _groups(active: list[Note]) -> list[list[Note]]:
+def _are_alike(first: Note, second: Note, vectors: dict[str, Any]) -> bool:
+    likeness = meaning.likeness(first.text, second.text)
+    has_vectors = first.uid in vectors and second.uid in vectors
+    by_meaning = has_vectors and vectors[first.uid] @ vectors[second.uid] >= _NEAR_IN_MEANING
+    return bool(likeness >= _NEAR or (likeness and by_meaning)) and _may_be_alike(first, second)
+
+
+def _vectors_of(project: Project, active: list[Note]) -> dict[str, Any]:
+    """From a local model only, and none if it is not at hand."""
+    try:
+        embedder = embeddings.configured(project)
+        if embedder.provider != "local" or not active:
+            return {}
+        rows = embedder.embed([note.text[:900] for note in active])
+    except ProviderError:
+        return {}
+    return {note.uid: row for note, row in zip(active, rows, strict=True)}
+
+
+def _groups(active: list[Note], vectors: dict[str, Any]) -> list[list[Note]]:
     """Each note is compared only with the groups whose first note shares a word with it."""
     groups: list[list[Note]] = []
     by_word: dict[str, list[int]] = {}
     for note in sorted(active, key=lambda n: (not n.pinned, -n.confidence, -len(n.text), n.number)):
         words = meaning.topic_words(note.text)
         nearby = sorted({index for word in words for index in by_word.get(word, ())})
-        if group := next((groups[i] for i in nearby if _are_alike(groups[i][0], note)), None):
+        if group := next(
+            (groups[i] for i in nearby if _are_alike(groups[i][0], note, vectors)), None
+        ):
             group.append(note)
         else:
             for word in words:
@@ -82,11 +103,12 @@ def merge_exact_repeats(book: Notebook) -> list[list[Note]]:
 
 def consolidate(project: Project, book: Notebook, merge: bool) -> Consolidation:
     report = Consolidation(exact=merge_exact_repeats(book))
+    vectors = _vectors_of(project, book.active())
     if merge:
         backups.take(database.backup_folder(project), book.db, "consolidate")
     with Transaction(book.db):
         active = book.active()
-        report.near = _groups(active)
+        report.near = _groups(active, vectors)
         idle_since = time.time() - IDLE_DAYS * 86400
         report.idle = [
             note for note in active if note.kind == "handoff" and note.updated < idle_since

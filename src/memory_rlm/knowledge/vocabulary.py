@@ -29,7 +29,8 @@ VERBS = _words(
     pin port prefer prefix print propose publish pull push put query quote raise read rebase
     refactor reformat regenerate release rely remove rename replace reply rerun respond
     return revert review rewrite run sanitize see send set share ship show sign skip sort
-    specify split squash start stick store summarise summarize swallow swap tag take talk
+    specify split squash start stick store summarise summarize
+    support swallow swap tag take talk
     target tell test throw touch treat trust try type update upgrade use validate verify
     wait warn work wrap write"""
 )
@@ -55,4 +56,31 @@ FILLER = _words(
     everything everywhere forward future fyi going ill im instead ive lets like make must
     need needs never ok okay one only pls prefer project rather really remember repo
     shouldnt sure thing things use used uses using want well weve wont yeah yes"""
+)
+
+# Things of which a project has one for any one purpose, so that choosing one drops another.
+RIVALS = tuple(
+    _words(group)
+    for group in (
+        "npm pnpm yarn",
+        "pip pipenv poetry uv pdm",
+        "maven gradle",
+        "postgres mysql mariadb sqlite mongodb dynamodb",
+        "redis memcached",
+        "kafka rabbitmq nats sqs",
+        "celery rq dramatiq sidekiq resque",
+        "jest mocha vitest jasmine",
+        "pytest unittest",
+        "rspec minitest",
+        "cypress playwright selenium",
+        "webpack vite parcel",
+        "react vue svelte angular",
+        "redux zustand mobx jotai",
+        "django fastapi flask",
+        "prisma drizzle typeorm sequelize",
+        "terraform pulumi",
+        "graphql grpc",
+        "tabs spaces",
+        "english german french spanish italian portuguese dutch japanese chinese",
+    )
 )

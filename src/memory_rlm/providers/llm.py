@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memory_rlm.config import Config, layers
-from memory_rlm.errors import ProviderError
+from memory_rlm.errors import ProviderError, RefusedRequest
 from memory_rlm.project import Project
 from memory_rlm.redact import scrub
 
@@ -48,7 +48,10 @@ class Llm:
 
     def failure(self, cause: object) -> ProviderError:
         text = " ".join(str(cause).replace(self.api_key, "[key]").split())
-        return ProviderError(f"{self.provider} ({self.model}): {scrub(text, 1000)[:250]}")
+        kind = (
+            RefusedRequest if getattr(cause, "status_code", 0) in (400, 413, 422) else ProviderError
+        )
+        return kind(f"{self.provider} ({self.model}): {scrub(text, 1000)[:250]}")
 
 
 def configured(project: Project) -> Llm | None:
@@ -87,7 +90,9 @@ def _ask_anthropic(llm: Llm, instructions: str, question: str, schema: dict[str,
                 max_tokens=_MOST_OUTPUT_TOKENS,
                 system=instructions,
                 messages=[{"role": "user", "content": question}],
-                output_config={"format": {"type": "json_schema", "schema": schema}},
+                output_config={
+                    "format": {"type": "json_schema", "schema": anthropic.transform_schema(schema)}
+                },
             )
     except anthropic.AnthropicError as error:
         raise llm.failure(error) from error

@@ -25,7 +25,7 @@ _STEERING = re.compile(
 )
 
 
-def build(project: Project, db: Connection, known: Known) -> str:
+def build(project: Project, db: Connection, known: Known) -> tuple[str, list[Section]]:
     session_id = known.session_id
     state = Work(db, session_id, _DEPTH)
     requests = state.telling_requests()
@@ -58,7 +58,7 @@ def build(project: Project, db: Connection, known: Known) -> str:
     ]
     listed = sum(len(section.items) for section in sections)
     unlisted = {"other event": history.count_in_session(db, session_id) - listed}
-    return render(_INTRO, sections, project.config.briefing_compact_chars, unlisted)
+    return render(_INTRO, sections, project.config.briefing_compact_chars, unlisted), sections
 
 
 def checkpoint(db: Connection, session_id: str) -> tuple[str, list[str], list[int]]:
@@ -85,7 +85,7 @@ def _request(event: Event, *limits: int) -> Item:
     elif tool := event.detail.get("rejected"):
         context = f" (turning down a call to {one_line(tool)})"
     forms = (quote(event.text, limit, event.id) + context for limit in limits)
-    return Item(*forms, position=event.time)
+    return Item(*forms, position=event.time, ids=[event.id])
 
 
 def _latest(state: Work, requests: list[Event]) -> list[Item]:
@@ -96,7 +96,7 @@ def _latest(state: Work, requests: list[Event]) -> list[Item]:
         last = state.requests[-1]
         lead = "in reply" if [last] == requests[-1:] else f"then {quote(last.text, 40, last.id)}"
         lines = (f"{lead} to the assistant's {form}" for form in forms)
-        items.append(Item(*lines, position=last.time + 1))
+        items.append(Item(*lines, position=last.time + 1, ids=[answered.id]))
     return items
 
 
@@ -172,7 +172,7 @@ def _names(state: Work, edited: list[FileActivity]) -> list[Item]:
 def _conclusion(event: Event) -> Item:
     source = f"{speaker(event)}: " if event.agent else ""
     forms = (source + quote(event.text, limit, event.id) for limit in (200, 450, 1000))
-    return Item(*forms, position=math.inf if event.agent else event.time)
+    return Item(*forms, position=math.inf if event.agent else event.time, ids=[event.id])
 
 
 def _commands(state: Work) -> list[Item]:
@@ -207,6 +207,11 @@ def _remaining(
     left = [event for event in left if not event.agent] + reports[:4]
     left.sort(key=lambda e: -ranking.score(project.config, e, now, active))
     return [
-        Item(("earlier, " if e.type == ERROR else "") + summary(e, 160), position=e.time)
+        Item(
+            ("earlier, " if e.type == ERROR else "") + summary(e, 160),
+            position=e.time,
+            ids=[e.id],
+            factors=ranking.factors(project.config, e, now, active),
+        )
         for e in left[:20]
     ]

@@ -22,7 +22,9 @@ _NEW_INTRO = f"Memory of earlier sessions in this project. {_CAUTION}"
 _RESUMED_INTRO = f"What other sessions did in this project while this one was away. {_CAUTION}"
 
 
-def build(project: Project, db: Connection, known: Known, now: float, since: float = 0) -> str:
+def build(
+    project: Project, db: Connection, known: Known, now: float, since: float = 0
+) -> tuple[str, list[Section]]:
     """With `since`, only what happened after it."""
     sections: list[Section] = []
     unlisted_events = 0
@@ -59,7 +61,8 @@ def build(project: Project, db: Connection, known: Known, now: float, since: flo
     leading = [*known.sections(0.35, since=since), code_sections.changes(project, db)]
     closing = [] if since else [code_sections.project_map(project, db, now)]
     budget = project.config.briefing_start_chars
-    return render(intro, [*leading, *sections, *closing], budget, unlisted)
+    sections = [*leading, *sections, *closing]
+    return render(intro, sections, budget, unlisted), sections
 
 
 def _left_off(state: Work, known: Known, detailed: bool) -> list[Item]:
@@ -72,7 +75,7 @@ def _left_off(state: Work, known: Known, detailed: bool) -> list[Item]:
 
     def said(label: str, event: Event, position: float) -> Item:
         forms = (f"{label}: {quote(event.text, limit, event.id)}" for limit in limits)
-        return Item(*forms, position=position)
+        return Item(*forms, position=position, ids=[event.id])
 
     items = [said("user asked" if len(requests) == 1 else "user began", e, 0) for e in requests[:1]]
     later = [

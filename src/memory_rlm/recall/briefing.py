@@ -7,12 +7,29 @@ from memory_rlm.project import Project
 from memory_rlm.recall import after_compaction, at_start
 from memory_rlm.recall.checked import CheckedNotebook
 from memory_rlm.recall.known import Known
-from memory_rlm.store import sessions
+from memory_rlm.recall.layout import Section, entries_of
+from memory_rlm.store import receipts, sessions
 
 _GIT_SECONDS = 0.5
 
 
 def for_session(project: Project, db: Connection, session_id: str, source: str) -> str:
+    """A preview, of which no receipt is kept."""
+    return _compose(project, db, session_id, source)[0]
+
+
+def inject(project: Project, db: Connection, session_id: str, source: str) -> str:
+    text, sections = _compose(project, db, session_id, source)
+    # A compaction is recorded in any case, since the budget of recall starts again from it.
+    if text or source == receipts.COMPACTION:
+        moment = source if source in receipts.BRIEFINGS else "startup"
+        receipts.add(db, session_id, None, moment, time.time(), len(text), entries_of(sections))
+    return text
+
+
+def _compose(
+    project: Project, db: Connection, session_id: str, source: str
+) -> tuple[str, list[Section]]:
     now = time.time()
     with CheckedNotebook(project, db, _GIT_SECONDS) as book:
         known = Known(project, book.all(), session_id, now)

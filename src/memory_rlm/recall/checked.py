@@ -35,8 +35,14 @@ class CheckedNotebook(Notebook):
     def active(self) -> list[Note]:
         return [note for note in self.all() if note.is_active]
 
-    def matching(self, phrases: list[str]) -> list[tuple[Note, float]]:
-        return [(self._checked(note), share) for note, share in super().matching(phrases)]
+    def with_phrases(self, phrases: list[str]) -> list[tuple[Note, list[str]]]:
+        return [(self._checked(note), found) for note, found in super().with_phrases(phrases)]
+
+    def naming(self, path: str) -> list[Note]:
+        return [self._checked(note) for note in super().naming(path)]
+
+    def with_uids(self, uids: list[str]) -> list[Note]:
+        return [self._checked(note) for note in super().with_uids(uids)]
 
     def get(self, note_id: str) -> Note:
         return self._checked(super().get(note_id))

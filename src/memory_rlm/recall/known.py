@@ -7,6 +7,7 @@ from memory_rlm.note import ACTIVE, SUPERSEDED, WORK_KINDS, Note
 from memory_rlm.project import Project
 from memory_rlm.recall import note_views, ranking
 from memory_rlm.recall.layout import Item, Section
+from memory_rlm.recall.moments import note_item
 
 _WORK_SHARE = 0.3
 
@@ -50,18 +51,24 @@ class Known:
         notes.sort(
             key=lambda n: (-ranking.note_score(config, n, self.now, active_files), -n.confirmed)
         )
-        knowledge = [self._item(note) for note in notes if note.kind not in WORK_KINDS]
+        knowledge = [
+            self._item(note, active_files) for note in notes if note.kind not in WORK_KINDS
+        ]
         work = [note for note in notes if note.kind in WORK_KINDS]
         work.sort(key=lambda note: note.kind != "handoff")
         return [
             Section("Notes", knowledge, share * (1 - _WORK_SHARE * bool(work)), "note"),
             Section(
-                "Open handoffs and tasks", [*map(self._item, work)], share * _WORK_SHARE, "task"
+                "Open handoffs and tasks",
+                [self._item(note, active_files) for note in work],
+                share * _WORK_SHARE,
+                "task",
             ),
         ]
 
-    def _item(self, note: Note) -> Item:
-        return Item(*(note_views.line(note, self.now, limit) for limit in (260, 700)))
+    def _item(self, note: Note, active_files: Collection[str]) -> Item:
+        factors = ranking.note_factors(self.project.config, note, self.now, active_files)
+        return note_item(note, self.now, factors)
 
 
 def _is_command(note: Note) -> bool:

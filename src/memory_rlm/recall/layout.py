@@ -1,5 +1,6 @@
 """Fit a briefing's sections into a budget."""
 
+import math
 from collections.abc import Sequence
 
 from memory_rlm.text import counted, utf16_length
@@ -12,14 +13,39 @@ _FOOTER_RESERVE = 220
 
 
 class Item:
-    """One line, in forms from the shortest to the fullest. Lines are shown by `position`."""
+    """One line, in forms from the shortest to the fullest. Lines are shown by `position`.
 
-    __slots__ = ("chosen", "forms", "position")
+    For the receipt, `ids` name what it shows and `factors` multiply to its score.
+    """
 
-    def __init__(self, *forms: str, position: float = 0) -> None:
+    __slots__ = ("chosen", "factors", "forms", "ids", "position")
+
+    def __init__(
+        self,
+        *forms: str,
+        position: float = 0,
+        ids: Sequence[str] = (),
+        factors: dict[str, float] | None = None,
+    ) -> None:
         self.forms = list(dict.fromkeys(forms))
         self.position = position
+        self.ids = list(ids)
+        self.factors = factors or {}
         self.chosen = -1
+
+    @property
+    def score(self) -> float:
+        return math.prod(self.factors.values())
+
+    def entry(self, left_out: str, section: str = "") -> dict[str, object]:
+        return {
+            "ids": self.ids,
+            "section": section,
+            "chars": len(self.forms[max(self.chosen, 0)]),
+            "score": round(self.score, 2) if self.factors else None,
+            "factors": {name: round(value, 2) for name, value in self.factors.items()},
+            "left_out": left_out,
+        }
 
 
 class Section:
@@ -89,12 +115,18 @@ def _left_out(sections: Sequence[Section], unlisted: dict[str, int]) -> str:
     return f"Left out: {', '.join(parts)}. " if parts else ""
 
 
-def render(intro: str, sections: Sequence[Section], budget: int, unlisted: dict[str, int]) -> str:
+def render(
+    intro: str,
+    sections: Sequence[Section],
+    budget: int,
+    unlisted: dict[str, int],
+    compact: bool = False,
+) -> str:
     """The briefing, within `budget` UTF-16 units; empty if nothing fits.
 
-    `unlisted` counts, by noun, what never became an item.
+    `unlisted` counts, by noun, what never became an item. `compact` does without the last line.
     """
-    frame = utf16_length(_OPENING + intro + _CLOSING) + _FOOTER_RESERVE
+    frame = utf16_length(_OPENING + intro + _CLOSING) + (2 if compact else _FOOTER_RESERVE)
     total = min(budget, HOST_LIMIT) - frame
     filler = _Filler(total)
     wanted = [section for section in sections if not section.spare]
@@ -121,5 +153,21 @@ def render(intro: str, sections: Sequence[Section], budget: int, unlisted: dict[
             ]
     if not lines:
         return ""
+    if compact:
+        return "\n".join([_OPENING, intro, *filter(None, lines), _CLOSING])
     footer = _left_out(sections, unlisted) + _FOOTER
     return "\n".join([_OPENING, intro, *lines, "", footer, _CLOSING])
+
+
+def entries_of(sections: Sequence[Section]) -> list[dict[str, object]]:
+    """After `render`, what was shown and the first few that were not. Lines without ids add up."""
+    entries = []
+    for section in sections:
+        # A session's heading names its branch, and a receipt must hold nothing to forget.
+        title = section.title.partition(",")[0]
+        entries += [item.entry("", title) for item in section.shown() if item.ids]
+        if others := [item.forms[item.chosen] for item in section.shown() if not item.ids]:
+            entries.append(Item("".join(others)).entry("", title))
+        missing = [item for item in section.items if item.chosen < 0 and item.ids]
+        entries += [item.entry("no room", title) for item in missing[:5]]
+    return entries

@@ -30,7 +30,7 @@ def one_line(text: str) -> str:
     return inert(" ".join(text.split()))
 
 
-def _within_quotes(line: str) -> str:
+def within_quotes(line: str) -> str:
     """Text must not close our quotation marks and open its own."""
     if "”" in re.sub("“[^“”]*”", "", line):
         return line.replace("“", '"').replace("”", '"')
@@ -39,7 +39,7 @@ def _within_quotes(line: str) -> str:
 
 def clipped(text: str, limit: int) -> tuple[str, bool]:
     """One line of at least `limit` characters where the text has them, ending with a whole word."""
-    line = _within_quotes(one_line(text[: limit * 8 + 400]))
+    line = within_quotes(one_line(text[: limit * 8 + 400]))
     # Cutting a few characters would cost more than it saves.
     if len(line) <= limit + 24 and len(text) <= limit * 8 + 400:
         return line, False

@@ -1,5 +1,6 @@
 """How much an item matters now: type weight, times recency, times file affinity."""
 
+import math
 from collections.abc import Collection
 
 from memory_rlm.config import Config
@@ -27,24 +28,35 @@ def file_affinity(config: Config, files: Collection[str], active_files: Collecti
     return 1 + config.ranking_file_boost * shared / len(files) if shared else 1
 
 
+def factors(
+    config: Config, event: Event, now: float, active_files: Collection[str]
+) -> dict[str, float]:
+    return {
+        "weight": type_weight(config, event.type),
+        "recency": recency(config, now - event.time),
+        "files": file_affinity(config, event.files, active_files),
+    }
+
+
 def score(config: Config, event: Event, now: float, active_files: Collection[str]) -> float:
-    return (
-        type_weight(config, event.type)
-        * recency(config, now - event.time)
-        * file_affinity(config, event.files, active_files)
-    )
+    return math.prod(factors(config, event, now, active_files).values())
+
+
+def note_factors(
+    config: Config, note: Note, now: float, active_files: Collection[str]
+) -> dict[str, float]:
+    age = 0 if note.is_standing else (now - note.confirmed) / _NOTES_AGE_SLOWER
+    return {
+        "weight": config.weights_decision * (_PINNED_FACTOR if note.pinned else 1),
+        "recency": recency(config, age),
+        "files": file_affinity(config, note.all_files, active_files),
+        "standing": standing_here(note),
+        "confidence": note.confidence,
+    }
 
 
 def note_score(config: Config, note: Note, now: float, active_files: Collection[str]) -> float:
-    age = 0 if note.is_standing else (now - note.confirmed) / _NOTES_AGE_SLOWER
-    return (
-        config.weights_decision
-        * recency(config, age)
-        * file_affinity(config, note.all_files, active_files)
-        * standing_here(note)
-        * note.confidence
-        * (_PINNED_FACTOR if note.pinned else 1)
-    )
+    return math.prod(note_factors(config, note, now, active_files).values())
 
 
 def standing_here(note: Note) -> float:

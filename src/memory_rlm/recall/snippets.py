@@ -2,9 +2,8 @@
 
 import re
 
-from memory_rlm.recall.quoting import one_line
+from memory_rlm.recall.quoting import one_line, within_quotes
 
-_WIDTH = 280
 _LEAD = 60
 _MOST_MATCHES = 300
 
@@ -16,9 +15,9 @@ def _pattern(phrase: str) -> str:
     return start + r"\w{0,3}\W{0,3}".join(re.escape(stem) for stem in stems)
 
 
-def snippet(text: str, phrases: list[str]) -> str:
-    line = one_line(text)
-    if len(line) <= _WIDTH:
+def snippet(text: str, phrases: list[str], width: int = 280) -> str:
+    line = within_quotes(one_line(text))
+    if len(line) <= width:
         return line
     matches = sorted(
         (match.start(), index)
@@ -31,11 +30,11 @@ def snippet(text: str, phrases: list[str]) -> str:
     )
 
     def phrases_shown(start: int) -> int:
-        return len({index for at, index in matches if start <= at < start + _WIDTH - _LEAD})
+        return len({index for at, index in matches if start <= at < start + width - _LEAD})
 
     best = max((at for at, _ in matches), key=phrases_shown, default=0)
-    start = 0 if best <= 2 * _LEAD else min(best - _LEAD, len(line) - _WIDTH)
+    start = 0 if best <= 2 * _LEAD else min(best - _LEAD, len(line) - width)
     if start and (space := line.find(" ", start, start + 20)) >= 0:
         start = space + 1
-    end = start + _WIDTH
+    end = start + width
     return ("…" if start else "") + line[start:end].rstrip() + ("…" if end < len(line) else "")

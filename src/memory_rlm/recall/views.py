@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import accumulate
 from sqlite3 import Connection
 
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.event import Event
 from memory_rlm.note import ACTIVE, BASES
 from memory_rlm.project import Project
-from memory_rlm.recall import note_views, search
+from memory_rlm.recall import hits, note_views
 from memory_rlm.recall.checked import CheckedNotebook
 from memory_rlm.recall.quoting import block, clipped, local_time, one_line, quote, speaker, summary
 from memory_rlm.store import history
@@ -17,6 +18,7 @@ from memory_rlm.store.notes import is_note_id
 REPLY_CHARS = 12_000
 PAGE_CHARS = 8000
 _MOST_CONTEXT = 10
+_NOTE_CHARS = 55
 
 
 def bounded(entries: Iterable[str], budget: int | None = REPLY_CHARS) -> str:
@@ -25,7 +27,7 @@ def bounded(entries: Iterable[str], budget: int | None = REPLY_CHARS) -> str:
     size = 0
     for index, entry in enumerate(entries):
         size += len(entry) + 1
-        if budget and size > budget:
+        if budget and size > budget - _NOTE_CHARS * (index < len(entries) - 1):
             note = f"({len(entries) - index} more left out for size; narrow the request.)"
             return "\n".join([*entries[:index], note])
     return "\n".join(entries)
@@ -43,9 +45,9 @@ def event_heading(event: Event) -> str:
     return _heading(event.id, what, event.time, event.session_id, event.branch)
 
 
-def _hit_heading(hit: search.Hit) -> str:
+def _hit_heading(hit: hits.Hit) -> str:
     time = datetime.fromisoformat(hit.time).timestamp()
-    if hit.kind == search.CODE:
+    if hit.kind == hits.CODE:
         return one_line(f"[{hit.id}] code")
     if hit.status:
         state = "" if hit.status == ACTIVE else f"{hit.status.upper()} "
@@ -56,10 +58,19 @@ def _hit_heading(hit: search.Hit) -> str:
     return one_line(", ".join([heading, *(p for p in hit.files[:3] if p not in hit.snippet)]))
 
 
-def results(found: search.Results, budget: int | None = REPLY_CHARS) -> str:
-    entries = [f"{_hit_heading(hit)}\n  “{hit.snippet}”" for hit in found.hits]
-    entries = entries or ["Nothing in memory matches. Try other words or fewer filters."]
-    return bounded([*found.notices, *entries], budget)
+def _entry(hit: hits.Hit) -> str:
+    return f"{_hit_heading(hit)}, score {hit.score:.2f}\n  “{hit.snippet}”"
+
+
+def fitting(found: hits.Results, budget: int | None) -> int:
+    """How many of the hits fit."""
+    sizes = accumulate(len(_entry(hit)) + 1 for hit in found.hits)
+    return sum(not budget or size <= budget for size in sizes)
+
+
+def results(found: hits.Results, budget: int | None = REPLY_CHARS) -> str:
+    entries = [_entry(hit) for hit in found.hits] or [f"Nothing relevant: {found.reason}."]
+    return bounded([*entries, *found.notices], budget)
 
 
 def page(text: str, offset: int, size: int | None) -> str:

@@ -7,6 +7,7 @@ from memory_rlm.errors import MemoryRlmError
 from memory_rlm.knowledge import forgetting, tasks, upkeep
 from memory_rlm.knowledge.editing import Draft, one_of
 from memory_rlm.note import KNOWLEDGE_KINDS, WORK_KINDS
+from memory_rlm.providers import embeddings
 from memory_rlm.recall import note_lists, note_views, overview, reports, search, views
 from memory_rlm.server.context import Context
 from memory_rlm.text import counted
@@ -139,16 +140,23 @@ def register(shared: Context) -> None:
 
     @shared.tool(destructive=True)
     def memory_admin(
-        action: Literal["folders", "rename_folder", "delete_folder", "consolidate", "reindex"],
+        action: Literal[
+            "folders", "rename_folder", "delete_folder", "consolidate", "reindex", "similarity"
+        ],
         folder: str = "",
         new_name: str = "",
         with_notes: bool = False,
         merge: bool = False,
+        texts: list[str] | None = None,
     ) -> str:
         """Upkeep. delete_folder moves its notes up, or erases them if with_notes.
         consolidate reports near-duplicates and idle handoffs, and merges the former if merge.
         """
         with shared.editing() as editor:
+            if action == "similarity":
+                if len(texts or ()) != 2:
+                    raise MemoryRlmError("similarity needs two texts")
+                return f"{embeddings.configured(editor.project).similarity(*texts or ()):.3f}"
             if action == "reindex":
                 update = indexer.update(editor.project, wait=20)
                 return f"Read {counted(update.read, 'file')}." if update else "Not indexed now."

@@ -1,6 +1,9 @@
 """The tools that look things up."""
 
+from typing import Literal
+
 from memory_rlm.recall import code_views, file_history, search, views
+from memory_rlm.recall.hits import Query
 from memory_rlm.server.context import Context
 
 _INDEX_WAIT_SECONDS = 5
@@ -16,25 +19,32 @@ def register(shared: Context) -> None:
         file_path: str | None = None,
         since: str | None = None,
         until: str | None = None,
+        mode: Literal["hybrid", "keyword", "semantic"] = "hybrid",
+        min_score: float = 0,
+        min_confidence: float = 0,
+        max_chars: int = views.REPLY_CHARS,
     ) -> str:
         """Search this project's notes, past sessions and code with a question or keywords.
         turn_type: request, explanation, code_edit, file_read, bash_cmd, error, plan, checkpoint,
-        note or code. since, until: a date, or an age such as 3d.
+        note or code. since, until: a date, or an age such as 3d. Scores are from 0 to 1.
         """
         types = [turn_type] if turn_type else []
         with shared.editing() as editor:
-            wanted = search.Query(
+            wanted = Query(
                 query,
                 limit,
-                "hybrid",
+                mode,
                 types,
                 session_id,
                 file_path,
                 since,
                 until,
+                min_score,
+                min_confidence,
                 editor.session_id,
             )
-            return views.results(search.search(editor.project, editor.book.db, wanted))
+            found = search.search(editor.project, editor.book.db, wanted)
+        return views.results(found, min(max(max_chars, 200), views.REPLY_CHARS))
 
     @shared.tool(read_only=True)
     def memory_files(file_path: str, limit: int = 10) -> str:

@@ -97,6 +97,12 @@ def take_daily(folder: str, db: sqlite3.Connection) -> None:
             folders.remove(backup.path)
 
 
+def take_daily_of(project: Project, databases: list[sqlite3.Connection]) -> None:
+    """Of the project's database and, if it follows, the user's."""
+    for owner, db in zip((project, None), databases, strict=False):
+        take_daily(backup_folder(owner), db)
+
+
 def of_lost_memory(project: Project, db: sqlite3.Connection) -> Backup | None:
     """The last backup of an earlier memory of this project that has not been restored."""
     own = [get_meta(db, "memory_id"), *get_meta(db, "absorbed", "").split()]

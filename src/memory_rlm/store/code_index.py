@@ -276,6 +276,10 @@ class CodeIndex:
             for each in found
         ]
 
+    def leading_definitions(self, limit: int) -> list[Definition]:
+        clauses = "WHERE s.kind NOT IN ('variable', 'constant', 'property', 'rule', 'id', 'macro')"
+        return self._symbols(f"{clauses} ORDER BY f.rank DESC, f.path LIMIT ?", limit)
+
     def outline(self, path: str) -> list[Definition]:
         return self._symbols("WHERE f.path = ? ORDER BY s.line, s.number", path)
 

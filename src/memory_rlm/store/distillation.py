@@ -3,6 +3,7 @@
 from sqlite3 import Connection
 
 from memory_rlm.event import BY_HOOK
+from memory_rlm.note import Evidence
 
 RULES = "distilled"
 LLM = "llm_distilled"
@@ -37,6 +38,11 @@ def first_hook_time(db: Connection, session_id: str) -> float | None:
     )
     first: float | None = db.execute(query, (session_id, BY_HOOK)).fetchone()[0]
     return first
+
+
+def is_imported(db: Connection, evidence: Evidence) -> bool:
+    hooked_from = first_hook_time(db, evidence.session_id or "")
+    return evidence.basis != "explicit" and (hooked_from is None or evidence.time < hooked_from)
 
 
 def set_summary(db: Connection, session_id: str, summary: str, by: str) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
-from memory_rlm.event import CHECKPOINT, Event
-from memory_rlm.note import Note
+from memory_rlm.event import CHECKPOINT, EXPLANATION, REQUEST, Event
+from memory_rlm.note import Evidence, Note
 from memory_rlm.store import fulltext, history, notes, tombstones
 from memory_rlm.store.database import Transaction
 
@@ -71,11 +71,14 @@ def _doomed_events(db: Connection, target: Target) -> list[Event]:
         ]
     if target.pattern:
         return [
-            e
-            for e in history.every(db)
-            if target.matches(e.text, e.files, [*e.detail.values()], e.branch)
+            e for e in history.every(db) if target.matches(e.text, e.files, [*e.detail.values()])
         ]
     return []
+
+
+def _is_lost(piece: Evidence, target: Target, numbers: set[int]) -> bool:
+    from_session = target.session_id is not None and piece.session_id == target.session_id
+    return from_session or not numbers.isdisjoint(piece.events) or target.matches(piece.quote)
 
 
 def _is_doomed(note: Note, target: Target, numbers: set[int]) -> bool:
@@ -85,33 +88,33 @@ def _is_doomed(note: Note, target: Target, numbers: set[int]) -> bool:
             note.uid == other.uid or (note.text, note.created) == (other.text, other.created)
             for other in target.notes
         )
-        or (target.session_id is not None and first.session_id == target.session_id)
-        or not numbers.isdisjoint(first.events)
+        or all(_is_lost(piece, target, numbers) for piece in note.evidence)
         or target.matches(
             note.text, note.subject, note.reason, note.tags, note.folder, note.metadata
         )
-        or target.matches(note.all_files, note.symbols, note.branch, first.quote)
+        or target.matches(note.all_files, note.symbols, first.quote)
     )
 
 
 def _trim(note: Note, target: Target, numbers: set[int]) -> bool:
     before = len(note.evidence) + len(note.earlier)
-    note.evidence = [
-        piece
-        for piece in note.evidence
-        if numbers.isdisjoint(piece.events) and not target.matches(piece.quote)
-    ]
+    first = note.evidence[0]
+    note.evidence = [piece for piece in note.evidence if not _is_lost(piece, target, numbers)]
+    if note.evidence[0] is not first and note.basis in ("user", "assistant"):
+        # The note lives on in the words of its next evidence.
+        note.text, note.subject, note.reason = note.evidence[0].quote, "", ""
     note.earlier = [version for version in note.earlier if not target.matches([*version.values()])]
     return len(note.evidence) + len(note.earlier) < before
 
 
 def _sources_without_quotes(db: Connection, forgotten: list[Note]) -> list[tuple[Event, str]]:
-    """A note that quotes a prompt or reply takes the passage with it."""
+    """A note that quotes a prompt or reply takes the passage, and its echoes in that session."""
     trimmed: dict[int, tuple[Event, str]] = {}
     for piece in (piece for note in forgotten for piece in note.evidence):
         if piece.basis in ("user", "assistant") and piece.quote:
             passage = re.compile(r"\s+".join(map(re.escape, piece.quote.split())), re.IGNORECASE)
-            for event in history.by_numbers(db, piece.events):
+            said = history.of_session(db, piece.session_id or "", [REQUEST, EXPLANATION])
+            for event in (event for event in said if passage.search(event.text)):
                 text = trimmed.get(event.number, (event, event.text))[1]
                 trimmed[event.number] = event, passage.sub(GAP, text)
     return list(trimmed.values())
@@ -126,7 +129,7 @@ def plan(db: Connection, target: Target) -> Erasure:
         elif _trim(note, target, numbers):
             erasure.trimmed_notes.append(note)
     if target.notes:
-        erasure.trimmed_events = _sources_without_quotes(db, erasure.notes)
+        erasure.trimmed_events = _sources_without_quotes(db, target.notes)
     quoted = numbers | {event.number for event, _ in erasure.trimmed_events}
     erasure.events += [
         checkpoint
@@ -172,6 +175,7 @@ def carry_out(db: Connection, target: Target, erasure: Erasure) -> None:
             if session_id in touched or target.matches(summary):
                 query = "UPDATE sessions SET summary = NULL, summary_by = NULL WHERE id = ?"
                 db.execute(query, [session_id])
+        db.execute("DELETE FROM receipts WHERE session = ?", [target.session_id])
         db.execute("DELETE FROM sessions WHERE id = ?", [target.session_id])
 
 

@@ -129,3 +129,9 @@ def _has_record(db: Connection, session: int, event: Event) -> bool:
     if row:
         event.number = row[0]
     return row is not None
+
+
+def is_named_by_a_note(db: Connection, path: str) -> bool:
+    """A first look, cheap enough for every read and edit."""
+    query = "SELECT 1 FROM notes WHERE instr(fields, ?) LIMIT 1"
+    return db.execute(query, [json.dumps(path, ensure_ascii=False)]).fetchone() is not None

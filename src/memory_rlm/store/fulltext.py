@@ -115,19 +115,43 @@ def _as_json(values: Sequence[str] | None) -> str | None:
     return None if values is None else json.dumps(list(values))
 
 
-def best_matches(
-    db: Connection, phrases: list[str], filters: Filters, limit: int
-) -> dict[int, float]:
-    """Event numbers with their BM25 scores; higher is better."""
+def size(db: Connection) -> int:
+    """Near enough to the number of events, without counting them."""
+    query = "SELECT (SELECT max(number) FROM events) - (SELECT min(number) FROM events) + 1"
+    return int(db.execute(query).fetchone()[0] or 0)
+
+
+def count(db: Connection, forms: list[str]) -> int:
+    query = "SELECT count(*) FROM search_index WHERE search_index MATCH ?"
+    return int(db.execute(query, [words.match_expression(forms)]).fetchone()[0])
+
+
+def strengths(db: Connection, forms: list[str], filters: Filters, limit: int) -> dict[int, float]:
+    """By event, BM25's measure of a phrase's frequency for the text's length; 1 is usual."""
     conditions, parameters = filters.sql()
     join = "CROSS JOIN events e ON e.number = search_index.rowid" if conditions else ""
-    return dict(
-        db.execute(
-            f"SELECT search_index.rowid, -bm25(search_index) AS score FROM search_index {join}"
-            f" WHERE search_index MATCH ?{conditions} ORDER BY score DESC, 1 DESC LIMIT ?",
-            [words.match_expression(phrases), *parameters, limit],
-        )
+    query = (
+        f"SELECT search_index.rowid, -bm25(search_index) FROM search_index {join}"
+        f" WHERE search_index MATCH ?{conditions} ORDER BY 1 DESC LIMIT ?"
     )
+    found: dict[int, float] = {}
+    for form in forms:
+        # FTS5 multiplies in a rarity that is nil for a word in half the rows; we bring our own.
+        if rows := db.execute(
+            query, [words.match_expression([form]), *parameters, limit]
+        ).fetchall():
+            middle = sorted(score for _, score in rows)[len(rows) // 2]
+            found |= {n: max(found.get(n, 0), min(score / middle, 2)) for n, score in rows}
+    return found
+
+
+def passing(db: Connection, numbers: list[int], filters: Filters) -> list[int]:
+    conditions, parameters = filters.sql()
+    query = (
+        "SELECT e.number FROM json_each(?) j CROSS JOIN events e ON e.number "
+        f"= j.value WHERE 1{conditions}"
+    )
+    return [row[0] for row in db.execute(query, [json.dumps(numbers), *parameters])]
 
 
 def containing(db: Connection, text: str, filters: Filters, limit: int) -> list[Event]:

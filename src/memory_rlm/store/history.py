@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from sqlite3 import Connection
 
 from memory_rlm.errors import MemoryRlmError
@@ -42,9 +43,10 @@ def get(db: Connection, item_id: str) -> Event:
     raise MemoryRlmError(f"there is no item {item_id.strip()}; take an id from a search result")
 
 
-def count_of(db: Connection, numbers: list[int]) -> int:
+def has_all(db: Connection, numbers: list[int]) -> bool:
+    """The user may forget an event while something is being derived from it."""
     query = "SELECT count(*) FROM events WHERE number IN (SELECT value FROM json_each(?))"
-    return int(db.execute(query, [json.dumps(numbers)]).fetchone()[0])
+    return bool(db.execute(query, [json.dumps(numbers)]).fetchone()[0] == len(set(numbers)))
 
 
 def numbers_before(db: Connection, time: float) -> list[int]:
@@ -101,6 +103,28 @@ def around(db: Connection, event: Event, count: int) -> tuple[list[Event], list[
     return before[::-1], after
 
 
+def turns_around(db: Connection, number: int, count: int) -> tuple[list[int], list[int]]:
+    """For a prompt or reply, the numbers of those just before and after it; else none."""
+    is_turn = "+type IN ('request', 'explanation') AND agent IS NULL"
+    place = db.execute(
+        f"SELECT session, time, number FROM events WHERE number = ? AND {is_turn}", [number]
+    ).fetchone()
+    before, after = (
+        [
+            row[0]
+            for row in db.execute(
+                f"SELECT number FROM events WHERE session = ? AND (time, number) {side} (?, ?)"
+                f" AND {is_turn} ORDER BY time {order}, number {order} LIMIT ?",
+                [*place, count],
+            )
+        ]
+        if place
+        else []
+        for side, order in (("<", "DESC"), (">", "ASC"))
+    )
+    return before[::-1], after
+
+
 def known_paths(db: Connection, path: str) -> list[str]:
     """The stored paths that `path` names: itself, else a folder's files, else by its last parts."""
     for condition in (
@@ -131,6 +155,17 @@ def request_before(db: Connection, event: Event) -> Event | None:
         f"WHERE {_OF_SESSION} AND e.time <= ? AND +e.type = 'request' ORDER BY e.time DESC LIMIT 1"
     )
     return next(iter(select(db, clauses, [event.session_id, event.time])), None)
+
+
+def last_reply_to(db: Connection, request: Event) -> Event | None:
+    """The assistant's last words before the next request."""
+    clauses = (
+        f"WHERE {_OF_SESSION} AND e.time >= ? AND e.number != ? AND e.agent IS NULL"
+        " AND +e.type IN ('request', 'explanation') ORDER BY e.time, e.number LIMIT 60"
+    )
+    turns = select(db, clauses, [request.session_id, request.time, request.number])
+    replies = list(takewhile(lambda event: event.type != "request", turns))
+    return replies[-1] if replies else None
 
 
 def counts_by_type(db: Connection) -> dict[str, int]:

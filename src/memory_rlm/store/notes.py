@@ -61,15 +61,15 @@ def reindex(db: Connection) -> None:
             save(db, note)
 
 
-def _matches(db: Connection, phrases: list[str]) -> list[tuple[Note, float]]:
-    hits: dict[int, int] = {}
+def _with_phrases(db: Connection, phrases: list[str]) -> list[tuple[Note, list[str]]]:
+    hits: dict[int, list[str]] = {}
     for phrase in phrases:
         query = "SELECT rowid FROM note_index WHERE note_index MATCH ?"
-        for (number,) in db.execute(query, [words.match_expression([phrase])]):
-            hits[number] = hits.get(number, 0) + 1
-    best = json.dumps(sorted(hits, key=lambda number: (-hits[number], -number))[:1000])
+        for (number,) in db.execute(query, [words.match_expression(words.forms(phrase))]):
+            hits.setdefault(number, []).append(phrase)
+    best = json.dumps(sorted(hits, key=lambda number: (-len(hits[number]), -number))[:1000])
     found = select(db, "WHERE number IN (SELECT value FROM json_each(?))", best)
-    return [(note, hits[note.number] / len(phrases)) for note in found]
+    return [(note, hits[note.number]) for note in found]
 
 
 class Notebook:
@@ -108,9 +108,20 @@ class Notebook:
         found = (note for db in self.databases() for note in select(db, "WHERE state = ?", ACTIVE))
         return [note for note in found if note.status == ACTIVE]
 
+    def with_phrases(self, phrases: list[str]) -> list[tuple[Note, list[str]]]:
+        """Each note that has any of the phrases, with those that it has."""
+        return [match for db in self.databases() for match in _with_phrases(db, phrases)]
+
     def matching(self, phrases: list[str]) -> list[tuple[Note, float]]:
-        """Each note that has any of the phrases, with the share of them that it has."""
-        return [match for db in self.databases() for match in _matches(db, phrases)]
+        """The same, with their share."""
+        return [(note, len(found) / len(phrases)) for note, found in self.with_phrases(phrases)]
+
+    def naming(self, path: str) -> list[Note]:
+        return select(self.db, "WHERE instr(fields, ?)", json.dumps(path, ensure_ascii=False))
+
+    def with_uids(self, uids: list[str]) -> list[Note]:
+        clauses = "WHERE uid IN (SELECT value FROM json_each(?))"
+        return [note for db in self.databases() for note in select(db, clauses, json.dumps(uids))]
 
     def successor(self, note: Note) -> Note | None:
         found = (by_uid(db, note.superseded_by or "") for db in self.databases())

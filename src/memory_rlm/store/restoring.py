@@ -10,7 +10,7 @@ from memory_rlm.errors import MemoryRlmError
 from memory_rlm.project import Project
 from memory_rlm.store import backups, damage, database, fulltext, lock, tombstones, transfer
 from memory_rlm.store.database import Transaction, get_meta, set_meta
-from memory_rlm.store.notes import Notebook
+from memory_rlm.store.notes import Notebook, user_store_path
 
 
 @contextmanager
@@ -37,6 +37,14 @@ def choose(project: Project, db: sqlite3.Connection, name: str | None) -> str:
     raise MemoryRlmError("this project has no backup yet")
 
 
+def _restore_user_notes() -> None:
+    """Only if they are lost: they belong to other projects too."""
+    latest = backups.listed(database.backup_folder(None))[-1:]
+    if latest and not os.path.exists(user_store_path()):
+        with opened_copy(latest[0].path) as copy:
+            backups.copy_to(copy, user_store_path())
+
+
 def restore(project: Project, name: str | None) -> str:
     """Notes go back to their state in the backup; newer events and notes are kept."""
     path = database.location(project)
@@ -45,12 +53,13 @@ def restore(project: Project, name: str | None) -> str:
     folders.make_private_folder(project.state_folder)
     with lock.exclusive(project, "backups", timeout=600), closing(database.connect(project)) as db:
         backups.follow_move(project, db)
+        _restore_user_notes()
         chosen = choose(project, db, name)
         with opened_copy(chosen) as restored:
             backups.take(database.backup_folder(project), db, "restore")
             absorbed = f"{get_meta(db, 'absorbed', '')} {get_meta(db, 'memory_id')}"
             with Transaction(restored), Notebook(restored) as book:
-                loader = transfer.Loader(book, {})
+                loader = transfer.Loader(book, {}, restoring=True)
                 for record in transfer.records(db):
                     loader.load(record)
                 tombstones.put(restored, tombstones.load(project, db))

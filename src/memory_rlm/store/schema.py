@@ -66,4 +66,16 @@ def create_notes(db: Connection) -> None:
     )
 
 
-MIGRATIONS = [create_events, create_notes]
+def create_receipts(db: Connection) -> None:
+    run_statements(
+        db,
+        """
+        CREATE TABLE receipts (
+            number INTEGER PRIMARY KEY, session TEXT NOT NULL, agent TEXT, moment TEXT NOT NULL,
+            time REAL NOT NULL, chars INTEGER NOT NULL, entries TEXT NOT NULL);
+        CREATE INDEX receipts_by_session ON receipts (session)
+        """,
+    )
+
+
+MIGRATIONS = [create_events, create_notes, create_receipts]

@@ -39,7 +39,7 @@ def of_event(event: Event) -> list[str]:
 
 
 def of_note(note: Note) -> list[str]:
-    sources = (_digest(e.session_id or "", e.quote) for e in note.evidence if e.events)
+    sources = (_digest(e.session_id or "", e.quote) for e in note.evidence if e.quote)
     return [_digest(note.uid), *sources]
 
 

@@ -91,10 +91,11 @@ def _checked(kind: str, record: Record) -> Record:
 
 @dataclass
 class Loader:
-    """Adds what is missing and changes nothing that is there. Ids are kept where they are free."""
+    """Adds what is missing, and takes the newer state of a note. Ids are kept where free."""
 
     book: Notebook
     forgotten: dict[str, float]
+    restoring: bool = False
     events_added: int = 0
     events_seen: int = 0
     notes_added: int = 0
@@ -102,6 +103,7 @@ class Loader:
     def __post_init__(self) -> None:
         self._numbers: dict[int, int] = {}
         self._incomplete: set[str] = set()
+        self._first_uids = {note.uid for note in self.book.all()}
         self._note_keys = {(note.kind, note.text, note.created) for note in self.book.all()}
 
     def load(self, record: Record) -> None:
@@ -150,7 +152,10 @@ class Loader:
             fields[name] = fields[name] and [_checked(kind, piece) for piece in fields[name]]
         note = Note.from_dict(fields)
         db = self.book.home_of(note)
-        if notes.by_uid(db, note.uid) or (note.kind, note.text, note.created) in self._note_keys:
+        known = next(iter(self.book.with_uids([note.uid])), None)
+        if known and note.updated > known.updated:
+            self._catch_up(known, note)
+        if known or (note.kind, note.text, note.created) in self._note_keys:
             return
         if tombstones.covers_note(self.forgotten, note) or self._rests_on_forgotten(
             note.evidence[0].events
@@ -162,6 +167,21 @@ class Loader:
         note.number = note.number if note.number > _highest(db, "notes") else 0
         notes.save(db, note)
         self.notes_added += 1
+
+    def _catch_up(self, known: Note, newer: Note) -> None:
+        """When restoring, a note goes back to its old state, unless a later note reversed it."""
+        successor_is_new = newer.superseded_by not in self._first_uids
+        if not self.restoring or (newer.superseded_by and successor_is_new):
+            known.state, known.superseded_by, known.updated = (
+                newer.state,
+                newer.superseded_by,
+                newer.updated,
+            )
+        if not self.restoring:
+            known.text, known.reason, known.earlier = newer.text, newer.reason, newer.earlier
+        elif known.text != newer.text:
+            known.earlier.append({"text": newer.full_text, "until": newer.updated})
+        self.book.save(known)
 
     def _rests_on_forgotten(self, numbers: list[int]) -> bool:
         return any(self._numbers.get(number) == 0 for number in numbers)

@@ -16,6 +16,16 @@ STOP_WORDS = frozenset(
     them then there these they this those to too up us ve very was we were what when where which
     while who whom why will with would you your""".split()
 )
+_IRREGULAR = [
+    tuple(group.split("/"))
+    for group in """begin/began/begun break/broke/broken bring/brought build/built buy/bought
+    catch/caught choose/chose/chosen draw/drew/drawn drive/drove/driven fall/fell feel/felt
+    find/found forget/forgot/forgotten freeze/froze/frozen get/got give/gave/given go/went/gone
+    grow/grew/grown hang/hung hide/hid/hidden hold/held keep/kept know/knew/known lose/lost
+    make/made meet/met pay/paid run/ran say/said see/saw/seen sell/sold send/sent speak/spoke
+    spend/spent take/took/taken teach/taught tell/told think/thought throw/threw/thrown win/won
+    write/wrote/written""".split()
+]
 
 
 def _spelled_out(text: str) -> str:
@@ -68,6 +78,11 @@ def phrases(query: str) -> list[str]:
     unique = list(dict.fromkeys(phrase.lower() for phrase in found if phrase))
     telling = [phrase for phrase in unique if not STOP_WORDS.issuperset(phrase.split())]
     return (telling or unique)[:_MAX_QUERY_PHRASES]
+
+
+def forms(phrase: str) -> list[str]:
+    """With the forms of an irregular verb, which the stemmer cannot relate."""
+    return next((list(group) for group in _IRREGULAR if phrase in group), [phrase])
 
 
 def match_expression(wanted: list[str]) -> str:

@@ -1,0 +1,58 @@
+"""`why`."""
+
+from sqlite3 import Connection
+from typing import Any
+
+import click
+
+from memory_rlm.cli.common import json_option, memory, print_json
+from memory_rlm.errors import MemoryRlmError
+from memory_rlm.recall import quoting, search
+from memory_rlm.store import history, receipts, sessions
+from memory_rlm.store.notes import Notebook, is_note_id
+
+
+def _label(db: Connection, entry: dict[str, Any]) -> str:
+    """A receipt holds no text, so it is looked up."""
+    if not entry["ids"]:
+        return str(entry["section"])
+    item_id = entry["ids"][-1]
+    try:
+        with Notebook(db) as book:
+            text = book.get(item_id).text if is_note_id(item_id) else history.get(db, item_id).text
+    except MemoryRlmError:
+        return f"[{item_id}] (no longer in the memory)"
+    return f"[{item_id}] “{quoting.clipped(text, 50)[0]}”"
+
+
+def _line(db: Connection, entry: dict[str, Any]) -> str:
+    factors = " × ".join(f"{name} {value:g}" for name, value in entry["factors"].items())
+    score = f"; score {entry['score']:g} = {factors}" if factors else ""
+    fate = f"left out ({entry['left_out']})" if entry["left_out"] else f"{entry['chars']} chars"
+    return f"  {_label(db, entry)}: {fate}{score}"
+
+
+@click.command()
+@click.option("--session", help="This session; by default the last one that was injected into.")
+@click.option("--limit", "-n", default=10, show_default=True, help="How many injections.")
+@json_option
+def why(session: str | None, limit: int, as_json: bool) -> None:
+    """Show what was injected and why, what was left out, and what it cost."""
+    search.check_limit(limit)
+    with memory() as (_, db):
+        found = receipts.latest(db, sessions.resolve(db, session) if session else None, limit)
+        if as_json:
+            print_json({"injections": [r | {"time": quoting.iso_time(r["time"])} for r in found]})
+            return
+        for receipt in found:
+            where = f"{receipt['moment']} in session {quoting.one_line(receipt['session_id'][:8])}"
+            click.echo(
+                f"{quoting.local_time(receipt['time'])}, {where}: {receipt['chars']:,} characters"
+            )
+            for entry in receipt["items"]:
+                click.echo(_line(db, entry))
+    if not found:
+        click.echo("Nothing has been injected yet.")
+
+
+COMMANDS = (why,)

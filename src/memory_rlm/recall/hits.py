@@ -1,0 +1,110 @@
+"""What a search is asked, and what it gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memory_rlm.event import Event
+from memory_rlm.note import Note
+from memory_rlm.recall import note_views, quoting
+from memory_rlm.recall.snippets import snippet
+from memory_rlm.store.code_index import Definition
+
+CODE = "code"
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    limit: int = 10
+    mode: str = "hybrid"
+    types: Sequence[str] = ()
+    session: str | None = None
+    file: str | None = None
+    since: str | None = None
+    until: str | None = None
+    min_score: float = 0
+    min_confidence: float = 0
+    # The session that asks, which alone sees the notes that reach only it.
+    asker: str | None = None
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One search result."""
+
+    id: str
+    kind: str
+    text: str
+    snippet: str
+    session_id: str | None
+    source_id: str | None
+    time: str
+    files: list[str]
+    branch: str | None
+    speaker: str
+    score: float
+    status: str | None = None
+    freshness: str | None = None
+    cautions: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Results:
+    hits: list[Hit]
+    notices: list[str]
+    # The mode that answered, and why there are no hits if there are none.
+    mode: str
+    reason: str = ""
+
+
+def of_event(event: Event, score: float, phrases: list[str]) -> Hit:
+    return Hit(
+        id=event.id,
+        kind=event.type,
+        text=event.text,
+        snippet=snippet(event.text, phrases),
+        session_id=event.session_id,
+        source_id=event.source_id,
+        time=quoting.iso_time(event.time),
+        files=event.files,
+        branch=event.branch,
+        speaker=quoting.speaker(event),
+        score=round(score, 4),
+    )
+
+
+def of_note(note: Note, score: float, phrases: list[str]) -> Hit:
+    return Hit(
+        id=note.id,
+        kind=note.kind,
+        text=note.text,
+        snippet=snippet(note.full_text, phrases),
+        session_id=note.session_id,
+        source_id=None,
+        time=quoting.iso_time(note.confirmed),
+        files=note.all_files,
+        branch=note.branch,
+        speaker=note.basis,
+        score=round(score, 4),
+        status=note.status,
+        freshness=note.here.freshness,
+        cautions=note_views.cautions(note),
+    )
+
+
+def of_definition(each: Definition, score: float, phrases: list[str]) -> Hit:
+    text = f"{each.kind} {each.full_name}: {each.signature}\n{each.doc}".strip()
+    return Hit(
+        id=f"{each.file}:{each.line}",
+        kind=CODE,
+        text=text,
+        snippet=snippet(text, phrases),
+        session_id=None,
+        source_id=None,
+        time=quoting.iso_time(each.changed),
+        files=[each.file],
+        branch=None,
+        speaker=CODE,
+        score=round(score, 4),
+    )

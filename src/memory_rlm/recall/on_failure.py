@@ -1,0 +1,92 @@
+"""What mended the same error before, and the dead ends that are known."""
+
+import re
+
+from memory_rlm import shell
+from memory_rlm.event import ERROR, Event
+from memory_rlm.knowledge import outcomes
+from memory_rlm.knowledge.meaning import overlap, topic_words
+from memory_rlm.recall import ranking
+from memory_rlm.recall.layout import Item
+from memory_rlm.recall.moments import Moment, note_item
+from memory_rlm.recall.quoting import age, quote
+from memory_rlm.store import history, words
+
+_ERRORS_COMPARED = 400
+_SAME_ERROR = 0.8
+_MOST_REPAIRS_SOUGHT = 8
+_VARYING = r"(?:[a-z]:)?[\w.~-]*(?:[/\\][\w.@~-]+)+|\b(?:0x)?[0-9a-f-]*\d[\w:.+-]*"
+_IN_ANY_ERROR = frozenset(
+    """at call code err error errors exit fail failed failure fatal file in last line most recent
+    status traceback jan feb mar apr may jun jul aug sep oct nov dec
+    mon tue wed thu fri sat sun""".split()
+)
+
+
+def signature(output: str) -> frozenset[str]:
+    """The words of an error, without its paths, line numbers, ids and times."""
+    gist = re.sub(_VARYING, " ", shell.error_gist(output)[:1500].lower())
+    return frozenset(re.findall(r"[^\W\d]\w+", gist)) - _IN_ANY_ERROR
+
+
+def items(moment: Moment, failure: Event) -> list[Item]:
+    sign = signature(failure.output)
+    if not sign or shell.only_looks(failure.command):
+        return []
+    ran = shell.essence(failure.command)
+    same = {
+        earlier.number: (earlier, likeness)
+        for earlier in history.latest_of_type(moment.db, ERROR, _ERRORS_COMPARED)
+        if earlier.command
+        and not moment.is_held(earlier.session_id, earlier.time)
+        and any(word in earlier.text.lower() for word in sign)
+        and (likeness := overlap(sign, signature(earlier.output))) >= _SAME_ERROR
+        # One word, such as AssertionError, says little unless the command is the same too.
+        and (len(sign) > 1 or shell.essence(earlier.command) == ran)
+    }
+    found, explained = _notes(
+        moment, failure, sign, {n: likeness for n, (_, likeness) in same.items()}
+    )
+    if not explained:
+        repairs = (_repair(moment, *pair) for pair in list(same.values())[:_MOST_REPAIRS_SOUGHT])
+        found += [item for item in [next(filter(None, repairs), None)] if item]
+    return sorted(found, key=lambda item: -item.score)
+
+
+def _notes(
+    moment: Moment, failure: Event, sign: frozenset[str], same: dict[int, float]
+) -> tuple[list[Item], bool]:
+    """Also whether a note is about this very error, even one that is no longer to be shown."""
+    subject = f"{failure.command[:200]} {' '.join(sorted(sign))}"
+    topic = topic_words(subject) - _IN_ANY_ERROR
+    found, explained = [], False
+    with moment.book() as book:
+        candidates = [note for note, _ in book.matching(words.phrases(subject))]
+    for note in candidates:
+        match = max(
+            (same.get(number, 0) for piece in note.evidence for number in piece.events), default=0
+        )
+        explained = explained or (match > 0 and note.kind == "fix")
+        is_observed = note.kind == "fix" and note.basis == "command"
+        if not match and not is_observed:
+            shared = topic & (own := topic_words(note.full_text))
+            share = len(shared) / max(min(len(topic), len(own)), 1)
+            match = share if len(shared) >= 2 and share >= 0.3 else 0
+        if match and note.kind in ("fix", "dead_end") and moment.is_news(note):
+            found.append(
+                note_item(
+                    note, moment.now, {"match": match, "standing": ranking.standing_here(note)}
+                )
+            )
+    return found, explained
+
+
+def _repair(moment: Moment, earlier: Event, likeness: float) -> Item | None:
+    """From the events themselves, for a mend that no note was made of."""
+    _, following = history.around(moment.db, earlier, outcomes.MOST_STEPS)
+    for failed, changes, _ in outcomes.repairs([earlier, *following]):
+        if failed is earlier:
+            story = outcomes.story(failed, changes)
+            line = f"{age(earlier.time, moment.now)}: {quote(story, 500, earlier.id)}"
+            return Item(f"{line} [{changes[-1].id}]", ids=[earlier.id], factors={"match": likeness})
+    return None

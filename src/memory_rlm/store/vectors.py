@@ -1,0 +1,148 @@
+"""Vectors: a derived database in the user's data folder. Each model has its own space in it.
+
+A vector is filed under a digest of its text, so it is reused for as long as the text is unchanged.
+"""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+
+from memory_rlm import folders
+from memory_rlm.project import Project
+from memory_rlm.store import database, schema
+from memory_rlm.store.database import Transaction
+
+EVENTS, NOTES = "event", "note"
+_TABLES = """
+    CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS models (name TEXT PRIMARY KEY, probe BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS vectors (
+        model TEXT NOT NULL, digest BLOB NOT NULL, vector BLOB NOT NULL, UNIQUE (model, digest));
+    CREATE TABLE IF NOT EXISTS chunks (
+        model TEXT NOT NULL, corpus TEXT NOT NULL, item TEXT NOT NULL, digest BLOB NOT NULL,
+        PRIMARY KEY (model, corpus, item, digest)) WITHOUT ROWID
+"""
+
+
+def path_of(project: Project) -> str:
+    return os.path.join(project.state_folder, "vectors-v1.db")
+
+
+def digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=12).digest()
+
+
+@contextmanager
+def opened(project: Project, create: bool = False) -> Iterator[sqlite3.Connection]:
+    path = path_of(project)
+    if create and not os.path.exists(path):
+        folders.make_private_folder(project.state_folder)
+        os.close(folders.open_private(path, os.O_CREAT | os.O_RDWR))
+    try:
+        place = path if os.path.exists(path) else ":memory:"
+        with closing(sqlite3.connect(place, timeout=10, isolation_level=None)) as db:
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute("PRAGMA synchronous = OFF")
+            schema.run_statements(db, _TABLES)
+            yield db
+    except sqlite3.Error as error:
+        raise database.describe(error, path) from error
+
+
+class Space:
+    """One model's vectors."""
+
+    def __init__(self, db: sqlite3.Connection, model: str) -> None:
+        self.db = db
+        self.model = model
+
+    def probe(self) -> bytes | None:
+        row = self.db.execute("SELECT probe FROM models WHERE name = ?", [self.model]).fetchone()
+        return row[0] if row else None
+
+    def begin_anew(self, probe: bytes) -> None:
+        with Transaction(self.db):
+            drop_model(self.db, self.model)
+            self.db.execute("INSERT INTO models VALUES (?, ?)", (self.model, probe))
+
+    def has(self, key: bytes) -> bool:
+        query = "SELECT 1 FROM vectors WHERE model = ? AND digest = ?"
+        return self.db.execute(query, (self.model, key)).fetchone() is not None
+
+    def items(self, corpus: str) -> dict[str, set[bytes]]:
+        found: dict[str, set[bytes]] = {}
+        query = "SELECT item, digest FROM chunks WHERE model = ? AND corpus = ?"
+        for item, key in self.db.execute(query, (self.model, corpus)):
+            found.setdefault(item, set()).add(key)
+        return found
+
+    def put(self, corpus: str, items: dict[str, set[bytes]], vectors: dict[bytes, bytes]) -> None:
+        """An item with no digests is removed."""
+        db, model = self.db, self.model
+        with Transaction(db):
+            db.executemany(
+                "INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)",
+                [(model, *v) for v in vectors.items()],
+            )
+            for item, keys in items.items():
+                db.execute(
+                    "DELETE FROM chunks WHERE model = ? AND corpus = ? AND item = ?",
+                    (model, corpus, item),
+                )
+                db.executemany(
+                    "INSERT INTO chunks VALUES (?, ?, ?, ?)",
+                    [(model, corpus, item, k) for k in keys],
+                )
+
+    def rows(self, corpus: str) -> list[tuple[str, bytes]]:
+        query = (
+            "SELECT item, vector FROM chunks JOIN vectors USING (model, digest) "
+            "WHERE model = ? AND corpus = ?"
+        )
+        return self.db.execute(query, (self.model, corpus)).fetchall()
+
+
+def drop_model(db: sqlite3.Connection, model: str) -> None:
+    for table, column in (("models", "name"), ("vectors", "model"), ("chunks", "model")):
+        db.execute(f"DELETE FROM {table} WHERE {column} = ?", [model])
+    db.execute("DELETE FROM meta WHERE key = ?", [f"through {model}"])
+
+
+def drop_unused(db: sqlite3.Connection, other_than: str | None = None) -> int:
+    """Vectors of texts that are gone, and those of every model but `other_than`, if it is given."""
+    with Transaction(db):
+        before = db.execute("SELECT count(*) FROM vectors").fetchone()[0]
+        for (model,) in db.execute(
+            "SELECT name FROM models WHERE name != ?", [other_than]
+        ).fetchall():
+            drop_model(db, model)
+        db.execute(
+            "DELETE FROM vectors WHERE (model, digest) NOT IN (SELECT model, digest FROM chunks)"
+        )
+        dropped: int = before - db.execute("SELECT count(*) FROM vectors").fetchone()[0]
+    db.execute("VACUUM")
+    return dropped
+
+
+def forget(project: Project, event_numbers: Iterable[int], note_uids: Iterable[str]) -> None:
+    with opened(project) as db:
+        for corpus, items in ((EVENTS, map(str, event_numbers)), (NOTES, note_uids)):
+            query = (
+                "DELETE FROM chunks WHERE corpus = ? AND item IN (SELECT value FROM json_each(?))"
+            )
+            db.execute(query, (corpus, json.dumps(list(items))))
+        drop_unused(db)
+
+
+def statistics(db: sqlite3.Connection) -> list[dict[str, str | int]]:
+    query = (
+        "SELECT name, length(probe) / 2, (SELECT count(*) FROM vectors WHERE model = name),"
+        " (SELECT count(DISTINCT digest) FROM chunks WHERE model = name) FROM models ORDER BY name"
+    )
+    return [
+        dict(zip(("model", "dimensions", "vectors", "in_use"), row, strict=True))
+        for row in db.execute(query)
+    ]

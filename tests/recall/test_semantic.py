@@ -1,0 +1,182 @@
+"""Hybrid search, with the real default model and with providers played by a local server."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+import zlib
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from support.local_server import serving
+from support.transcripts import Transcript
+
+from memory_rlm import Memory
+from memory_rlm.recall import periods
+from memory_rlm.store import vectors
+
+# scripts/setup fetches the model to here.
+MODELS = Path(__file__).parents[2] / ".venv/data/memory-rlm/models"
+ANSWER = "Customers were charged twice because the webhook was delivered two times."
+PARAPHRASE = "duplicate payments for buyers"
+
+
+@pytest.fixture
+def local(box, monkeypatch):
+    if not any(MODELS.glob("*/snapshots")):
+        pytest.skip("the default model is not in .venv/; scripts/setup could not fetch it")
+    monkeypatch.delenv("CONTEXTMEM_EMBEDDING_PROVIDER")
+    data = box.home / ".local/share/memory-rlm"
+    data.mkdir(parents=True)
+    (data / "models").symlink_to(MODELS)
+    box.reply(ANSWER)
+    box.reply("The login page is blue.", "other")
+    return box
+
+
+def test_meaning_finds_what_words_cannot(local):
+    before = local.json("search", PARAPHRASE)
+    assert (before["results"], before["mode"]) == ([], "keyword")
+    assert "no vectors yet" in before["notices"][0]
+    local.remember("Shoppers must never be billed two times")
+    local.write("pay.py", 'def dedupe(c):\n    """Drop a repeated charge of a buyer."""\n')
+    local.hook("SessionEnd")
+    local.wait_for_worker()
+    memory = Memory(local.root)
+    assert {hit.kind for hit in memory.search(PARAPHRASE, mode="semantic")} == {
+        "explanation",
+        "fact",
+        "code",
+    }
+    assert (
+        "Nothing relevant: nothing has these words or is near"
+        in local.cli("search", "tulip gardening").stdout
+    )
+    local.reply(ANSWER, "again")
+    assert local.json("index")["vectors_made"] == 0
+
+    with closing(sqlite3.connect(vectors.path_of(local.project))) as db:
+        [(vector,)] = db.execute(
+            "SELECT vector FROM vectors WHERE digest = ?", [vectors.digest(ANSWER)]
+        )
+    local.cli("forget", "--pattern", "charged twice")
+    assert vector not in Path(vectors.path_of(local.project)).read_bytes()
+
+
+def test_eval_similarity_and_consolidation(local):
+    queries = local.write("q.jsonl", json.dumps({"query": PARAPHRASE, "expected": "e1"}))
+    scores = local.json("embedding", "eval", "--queries", queries)["results"]
+    assert [(row["mode"], row["mrr"]) for row in scores] == [
+        ("keyword", 0),
+        ("semantic", 1),
+        ("hybrid", 1),
+    ]
+    assert float(local.cli("embedding", "similarity", "a cat", "a cat").stdout) == pytest.approx(1)
+    for text in (
+        "Passwords are hashed with bcrypt",
+        "Password hashing is done by the bcrypt library today",
+        "Passwords are not hashed with bcrypt",
+    ):
+        local.remember(text)
+    report = local.cli("consolidate").stdout
+    assert "[n2]" in report and "[n3]" not in report
+
+
+class Provider:
+    def __init__(self):
+        self.inputs, self.salt, self.status = [], "", 200
+
+    def answer(self, path, request):
+        self.inputs += request["input"]
+        rows = [[0.0] * 256 for _ in request["input"]]
+        for row, text in zip(rows, request["input"], strict=True):
+            for word in text.lower().split():
+                row[zlib.adler32(f"{self.salt}{request['model']}{word}".encode()) % 251] += 1
+        data = [{"index": index, "embedding": row} for index, row in enumerate(rows)]
+        return self.status, "application/json", json.dumps({"data": data})
+
+
+@pytest.mark.parametrize("name", ["ollama", "openai", "gemini"])
+def test_a_provider(box, name):
+    provider = Provider()
+    old = Transcript(box.home, box.root)
+    old.user("An imported walrus")
+    box.cli("import", old.path)
+    box.prompt("A live walrus")
+    with serving(provider.answer) as address:
+        settings = f'[embedding]\nprovider = "{name}"\nbase_url = "{address}"'
+        box.write(".claude/memory-rlm.toml", settings)
+        box.cli("index")
+        assert provider.inputs == []
+        box.cli("config", "approve")
+        box.cli("index")
+        assert "A live walrus" in provider.inputs and "An imported walrus" not in provider.inputs
+        assert box.json("index", "--send-imported")["vectors_made"] == 1
+        assert box.json("search", "walrus")["mode"] == "hybrid"
+        provider.salt = "another model"
+        assert "has changed" in box.json("search", "walrus")["notices"][0]
+        provider.status = 401
+        failing = box.json("search", "walrus")
+    assert (failing["mode"], len(failing["results"])) == ("keyword", 2)
+    assert len(Memory(box.root).search("walrus")) == 2
+    box.write(".claude/memory-rlm.toml", "")
+    assert box.json("embedding", "stats")["models"][0]["vectors"] == 2
+    assert box.cli("embedding", "clean").stdout == "Dropped 2 vectors.\n"
+
+
+def test_search_answers_when_the_model_cannot_be_fetched(box):
+    box.prompt("A walrus")
+    offline = {"CONTEXTMEM_EMBEDDING_PROVIDER": "local", "HF_HUB_OFFLINE": "1"}
+    assert "cannot be fetched" in box.cli("index", env=offline).stderr
+    assert len(box.json("search", "walrus", env=offline)["results"]) == 1
+    assert "no local model" in box.refusal("embedding", "use", "nonesuch")
+
+
+def test_search_answers_without_the_extra(box):
+    box.prompt("A walrus")
+    code = (
+        "import sys; sys.modules['fastembed'] = None; from memory_rlm.__main__ import main; main()"
+    )
+    environment = os.environ | {"CONTEXTMEM_EMBEDDING_PROVIDER": "local"}
+    command = [sys.executable, "-c", code, "search", "walrus"]
+    output = subprocess.check_output(command, cwd=box.root, env=environment, text=True)
+    assert "A walrus" in output and "need the extra" in output
+
+
+@pytest.mark.parametrize(
+    ("words", "start", "end"),
+    [
+        ("yesterday", (3, 17), (3, 18)),
+        ("last week", (3, 9), (3, 17)),
+        ("on 2 March", (3, 2), (3, 3)),
+        ("in February 2026", (2, 1), (3, 1)),
+        ("last Friday", (3, 13), (3, 14)),
+    ],
+)
+def test_periods(words, start, end):
+    rest, period = periods.split(f"the bug {words}", datetime(2026, 3, 18, 12).timestamp())
+    assert (rest.strip(), period) == (
+        "the bug",
+        tuple(datetime(2026, *day).timestamp() for day in (start, end)),
+    )
+
+
+def test_dates_scores_budgets_and_folding(box):
+    old = Transcript(box.home, box.root, start=time.time() - 7 * 86400)
+    old.user("Mend the cart, please")
+    box.cli("import", old.path)
+    for session in "abc":
+        box.prompt("Mend the cart", session)
+    memory = Memory(box.root)
+    assert [hit.text for hit in memory.search("cart")] == ["Mend the cart", "Mend the cart, please"]
+    assert memory.search("cart last week")[0].session_id == "t1"
+    assert [hit.session_id for hit in memory.search("what did we do last week")] == ["t1"]
+    assert (
+        "under the least score"
+        in box.json("search", "cart zebra quark", "--min-score", "0.9")["reason"]
+    )
+    assert len(box.cli("search", "cart", "--max-chars", "200").stdout) <= 201
