@@ -6,6 +6,8 @@ import os
 
 from memory_rlm import folders
 
+_MOST_MOVES = 5000
+
 
 def _read(path: str) -> str:
     try:
@@ -13,6 +15,43 @@ def _read(path: str) -> str:
             return os.fsdecode(file.read()).strip()
     except (OSError, ValueError):
         return ""
+
+
+class Move:
+    """An entry of a reflog."""
+
+    __slots__ = ("message", "new", "old", "time")
+
+    def __init__(self, line: str) -> None:
+        details, _, self.message = line.partition("\t")
+        self.old, self.new, *_, time, _ = details.split()
+        self.time = int(time)
+
+
+def _moves(path: str) -> list[Move]:
+    try:
+        return [Move(line) for line in _read(path).split("\n")[-_MOST_MOVES:]]
+    except ValueError:
+        return []
+
+
+class Life:
+    """A branch from its making on; its name may be used again. `born` is 0 if unknown."""
+
+    __slots__ = ("born", "tip", "work")
+
+    def __init__(self, born: int, tip: str, work: list[tuple[int, str]]) -> None:
+        self.born = born
+        self.tip = tip
+        # The time and id of each commit made on it. Catching up with another branch is no work.
+        self.work = work
+
+    def follow(self, move: Move) -> None:
+        action = move.message.partition(":")[0]
+        is_replayed = "(finish)" in action and self.work and not move.message.endswith(move.new)
+        if is_replayed or action in ("commit", "commit (amend)", "cherry-pick", "revert", "am"):
+            self.work.append((move.time, move.new))
+        self.tip = move.new
 
 
 class Checkout:
@@ -55,24 +94,29 @@ class Checkout:
         target = _read(os.path.join(self.common_dir, "refs", "remotes", "origin", "HEAD"))
         return target.removeprefix("ref: refs/remotes/origin/")
 
-    def start_of(self, branch: str) -> str | None:
-        """The commit from which a branch was made here, by its reflog."""
-        first = _read(os.path.join(self.common_dir, "logs", "refs", "heads", branch)).partition(
-            "\n"
-        )[0]
-        made_here = "\tbranch: Created from " in first and not first.endswith(f"origin/{branch}")
-        return first.split()[1] if made_here else None
+    def reflog(self, ref: str) -> list[Move]:
+        return _moves(os.path.join(self.common_dir, "logs", ref))
 
-    def visits_to(self, branch: str) -> tuple[str | None, str | None]:
-        """Where a branch stood when it was first checked out here, and when it was last left."""
-        entered = left = None
-        for entry in _read(os.path.join(self.git_dir, "logs", "HEAD")).splitlines():
-            source, _, target = entry.partition("\tcheckout: moving from ")[2].partition(" to ")
-            if target == branch and not entered:
-                entered = entry.split()[1]
-            if source == branch:
-                left = entry.split()[0]
-        return entered, left
+    def head_reflogs(self) -> list[list[Move]]:
+        """One for each worktree."""
+        records = os.path.join(self.common_dir, "worktrees")
+        places = [self.common_dir, *(os.path.join(records, n) for n in folders.names_in(records))]
+        return [_moves(os.path.join(place, "logs", "HEAD")) for place in places]
+
+    def life_of(self, branch: str) -> Life | None:
+        """The branch that has this name now."""
+        moves = self.reflog(f"refs/heads/{branch}")
+        if not moves:
+            return None
+        first = moves[0]
+        is_created = first.message.startswith("branch: Created from ")
+        made_here = is_created and not first.message.endswith(f"origin/{branch}")
+        life = Life(first.time if made_here else 0, first.new, [])
+        if not made_here:
+            life.work.append((first.time, first.new))
+        for move in moves[1:]:
+            life.follow(move)
+        return life
 
     def worktrees(self) -> list[str]:
         records = os.path.join(self.common_dir, "worktrees")

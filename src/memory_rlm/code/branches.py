@@ -2,17 +2,27 @@
 
 import json
 import os
+import re
 import time
 from contextlib import suppress
+from functools import cached_property
 from sqlite3 import Connection
 
 from memory_rlm import folders, git
-from memory_rlm.checkout import Checkout
+from memory_rlm.checkout import Checkout, Life
+from memory_rlm.code.reflogs import Reflogs
 from memory_rlm.project import Project
 from memory_rlm.store import heads
 
 _TRUNKS = ("main", "master", "trunk")
+_OTHER_TRUNKS = ("develop", "development", "dev")
+_STASHES = ("index on ", "WIP on ", "On ")
 _MOST_COMMITS_COMPARED = "300"
+_MOST_TIPS = 8
+
+
+def _life_at(lives: list[Life], then: float) -> Life | None:
+    return max((life for life in lives if life.born <= then), key=lambda e: e.born, default=None)
 
 
 class Branches:
@@ -26,7 +36,9 @@ class Branches:
         self.current = checkout.branch()
         self._seconds = seconds
         self._answers: dict[tuple[str, ...], str | None] = {}
-        # By branch tip, a commit in whose history it was found merged.
+        self._verdicts: dict[str, bool] = {}
+        self._reflogs = Reflogs(checkout)
+        # By branch and time of decision, a commit in whose history it was found merged.
         self._cache_file = os.path.join(project.state_folder, "merged.json")
         self._found_in: dict[str, str] = {}
         with suppress(OSError, ValueError), open(self._cache_file, "rb") as file:
@@ -41,45 +53,127 @@ class Branches:
             self._seconds -= time.monotonic() - started
         return self._answers.get(key)
 
-    def _is_in_history(self, commit: str) -> bool:
-        return self._git("merge-base", "--is-ancestor", commit, "HEAD") is not None
+    def _is_in_history(self, commit: str, of: str = "HEAD") -> bool:
+        return self._git("merge-base", "--is-ancestor", commit, of) is not None
+
+    @cached_property
+    def _trunks(self) -> list[str]:
+        checkout = self.checkout
+        if default := checkout.default_branch():
+            return [default, *_TRUNKS]
+        if any(checkout.commit_of(f"refs/heads/{name}") for name in _TRUNKS):
+            return list(_TRUNKS)
+        return [*_TRUNKS, *_OTHER_TRUNKS]
 
     def has_reached_us(self, branch: str, decided: float) -> bool:
-        if branch in (self.current, self.checkout.default_branch(), *_TRUNKS):
+        if branch == self.current or branch in self._trunks:
             return True
-        start, tip = self._ends(branch)
-        # A branch without commits of its own is in every history, and yet was never merged.
-        if not tip or tip == start:
+        key = f"{branch} {int(decided)}"
+        if key not in self._verdicts and self._seconds > 0:
+            started, allowance = time.monotonic(), self._seconds
+            self._verdicts[key] = self._judge(key, branch, decided)
+            # Reading reflogs counts too.
+            self._seconds = allowance - (time.monotonic() - started)
+        return self._verdicts.get(key, False)
+
+    def _judge(self, key: str, branch: str, decided: float) -> bool:
+        if key in self._found_in and self._is_in_history(self._found_in[key]):
+            return True
+        name = self._reflogs.present_name(branch, decided)
+        if name == self.current or name in self._trunks:
+            return True
+        if not self._was_merged(branch, name, decided):
             return False
-        if tip in self._found_in and self._is_in_history(self._found_in[tip]):
-            return True
-        if self._is_in_history(tip) or self._was_rewritten_in(tip):
-            self._found_in[tip] = self.checkout.head() or tip
+        if head := self.checkout.head():
+            self._found_in[key] = head
             with suppress(OSError):
                 folders.write_atomically(self._cache_file, json.dumps(self._found_in))
-            return True
-        # The branch may have been merged after the decision, and then gone on.
-        later = (
-            self._git(
-                "rev-list", "--first-parent", f"--since=@{decided + 1:.0f}", f"{start}..{tip}"
-            )
-            if start
-            else None
-        )
-        return bool(later) and self._is_in_history((later or "").split()[-1])
+        return True
 
-    def _ends(self, branch: str) -> tuple[str | None, str | None]:
-        """From its ref, else from HEAD's reflog, else as a session last saw it."""
+    def _was_merged(self, branch: str, name: str, decided: float) -> bool:
+        """`name` is what the branch is called now."""
         checkout = self.checkout
-        known_start, known_tip = heads.ends_of(self.db, branch)
-        entered, left = checkout.visits_to(branch)
-        tip = checkout.commit_of(f"refs/heads/{branch}") or checkout.commit_of(
-            f"refs/remotes/origin/{branch}"
-        )
-        return checkout.start_of(branch) or known_start or entered, tip or left or known_tip
+        present = checkout.life_of(name)
+        if present and present.born <= decided:
+            return self._has_arrived(present.work + self._fetched(name), decided)
 
-    def _was_rewritten_in(self, tip: str) -> bool:
-        base = self._git("merge-base", tip, "HEAD")
+        sources = [self._reflogs.visited.get(branch, []), heads.lives_of(self.db, branch)]
+        visited, recorded = (_life_at(lives, decided) for lives in sources)
+        births = [life.born for life in (*sources[0], *sources[1], present) if life]
+        reused = min((born for born in births if born > decided), default=float("inf"))
+        work = [each for life in (visited, recorded) if life for each in life.work]
+        work += [each for each in self._fetched(name) if each[0] < reused]
+        if not (visited or recorded):
+            # No record goes back to the decision, so the name is all there is to go by.
+            reused = float("inf")
+            work += present.work if present else []
+            refs = [f"refs/remotes/origin/{name}", *[f"refs/heads/{name}"] * (not present)]
+            work += [(0, tip) for ref in refs if (tip := checkout.commit_of(ref))]
+        if self._has_arrived(work, decided) or self._is_named_by_a_merge(branch, decided, reused):
+            return True
+        # Only a removed worktree takes every record of its last commits with it.
+        orphans = self._orphans(branch, recorded.tip, decided) if recorded and not visited else []
+        return self._has_arrived([each for each in orphans if each[0] < reused], decided)
+
+    def _fetched(self, branch: str) -> list[tuple[int, str]]:
+        """Work on the branch that was done in another clone."""
+        moves = self.checkout.reflog(f"refs/remotes/origin/{branch}")
+        return [(move.time, move.new) for move in moves if move.message != "update by push"]
+
+    def _has_arrived(self, work: list[tuple[int, str]], decided: float) -> bool:
+        """Any commit since the decision, or the last before it unless that was merged already."""
+        work = sorted(dict.fromkeys(work), key=lambda each: each[0])
+        later = [commit for made, commit in work if made > decided]
+        # The first tells of a merge and the last ones of a squash.
+        tips = later[:1] + later[:0:-1][:_MOST_TIPS]
+        if any(map(self._is_in_history, tips)) or any(map(self._was_rewritten_in, tips)):
+            return True
+        earlier = [commit for made, commit in work if made <= decided]
+        if not earlier or not self._holds("HEAD", earlier[-1]):
+            return False
+        then = {
+            self._reflogs.commit_before(f"refs/{place}/{name}", decided)
+            for name in filter(None, [self.current, *self._trunks])
+            for place in ("heads", "remotes/origin")
+        }
+        was_merged = any(self._holds(commit, earlier[-1]) for commit in then if commit)
+        return not was_merged and self._seconds > 0
+
+    def _holds(self, history: str, commit: str) -> bool:
+        return self._is_in_history(commit, history) or self._was_rewritten_in(commit, history)
+
+    def _is_named_by_a_merge(self, branch: str, since: float, until: float) -> bool:
+        for move in self._reflogs.merges_of(branch):
+            if int(since) <= move.time < until and self._is_in_history(move.new):
+                return True
+        name = re.escape(branch)
+        subject = rf"Merge (?:[\w-]+ )?branch '(?:origin/)?{name}'|Merge .* from [^/ ]+/{name}$"
+        merges = self._git("log", "--merges", "-n", _MOST_COMMITS_COMPARED, "--format=%ct %s")
+        return any(
+            int(since) <= int(found[1]) < until
+            for found in re.finditer(rf"(?m)^(\d+) (?:{subject})", merges or "")
+        )
+
+    def _orphans(self, branch: str, tip: str, since: float) -> list[tuple[int, str]]:
+        """Commits on top of `tip` that nothing leads to any more, as a squash leaves them."""
+        for other in heads.last_seen_at(self.db, tip):
+            is_traced = other in self._reflogs.visited or self.checkout.life_of(other)
+            if other != branch and not is_traced:
+                return []  # They may as well be that branch's.
+        objects = self._reflogs.loose_objects(since, self._seconds / 4)
+        arguments = ("log", "--reverse", "--topo-order", "--format=%H %ct %P\t%s", "--stdin")
+        stdin = "".join(f"{name}\n" for name in objects)
+        listing = stdin and self._git(*arguments, "--not", "--all", "--reflog", stdin=stdin)
+        found = {tip: 0}
+        for commit, made, parent, subject in re.findall(
+            r"(?m)^(\w+) (\d+) (\w+).*?\t(.*)", listing or ""
+        ):
+            if parent in found and not subject.startswith(_STASHES):
+                found[commit] = int(made)
+        return [(made, commit) for commit, made in found.items() if commit != tip]
+
+    def _was_rewritten_in(self, tip: str, history: str = "HEAD") -> bool:
+        base = self._git("merge-base", tip, history)
         touched = (
             [
                 path
@@ -92,9 +186,9 @@ class Branches:
         if not base or not touched:
             return False
         paths = ["--", *(f":(literal){path}" for path in touched[:200])]
-        if self._git("diff", "--quiet", tip, "HEAD", *paths) is not None:
+        if self._git("diff", "--quiet", tip, history, *paths) is not None:
             return True
-        if (picked := self._git("cherry", "HEAD", tip)) and "+" not in picked:
+        if (picked := self._git("cherry", history, tip)) and "+" not in picked:
             return True
         # Without context lines, a squash is recognised even if its surroundings had moved on.
         plain = ["-U0", "--no-color", "--no-ext-diff", "--no-textconv"]
@@ -106,7 +200,7 @@ class Branches:
             "--format=commit %H",
             "-n",
             _MOST_COMMITS_COMPARED,
-            f"{base}..HEAD",
+            f"{base}..{history}",
             *paths,
         )
         return bool(whole & self._patch_ids(ours))
