@@ -165,3 +165,75 @@ def test_a_reversal_on_a_branch_leaves_mains_decision_standing_on_main(box):
     assert [(note["id"], note["unmerged"]) for note in box.notes()] == [("n1", False), ("n2", True)]
     box.git("merge", "-q", "feature")
     assert [note["id"] for note in box.notes()] == ["n2"]
+
+
+VIEW = "def view():\n    return 1\n"
+CART = "class Cart:\n    def total(self):\n        return 1\n"
+ORDER = CART.replace("Cart", "Order")
+OVERLOADS = (
+    "class K {\n" + "".join(f"  void pay(T{n} x) {{ a{n}(); }}\n" for n in range(15)) + "}\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("path", "symbol", "before", "after", "expected"),
+    [
+        ("a.py", "view", "@login\n" + VIEW, VIEW, "changed"),
+        ("a.py", "view", VIEW, "@admin\n" + VIEW, "changed"),
+        ("a.py", "view", "@at(\n    1,\n)\n" + VIEW, "@at(\n    2,\n)\n" + VIEW, "changed"),
+        ("a.py", "view", "@a\n" + OTHER + VIEW, "@b\n" + OTHER + VIEW, "current"),
+        ("a.rs", "C", "#[derive(A)]\nstruct C;\n", "#[derive(B)]\nstruct C;\n", "changed"),
+        ("a.py", "Cart.total", CART + ORDER, CART.replace("1", "2") + ORDER, "changed"),
+        ("a.py", "Cart.total", CART + ORDER, "class Cart:\n    pass\n" + ORDER, "gone"),
+        ("a.py", "Cart.total", CART, CART.replace("Cart", "Order(Cart)"), "gone"),
+        ("K.java", "pay", OVERLOADS, OVERLOADS.replace("a14", "b"), "changed"),
+    ],
+)
+def test_what_belongs_to_a_symbol(box, path, symbol, before, after, expected):
+    box.write(path, before)
+    box.remember("It matters", "--symbol", symbol)
+    assert freshness(box) == ["current"]
+    box.write(path, after)
+    assert freshness(box) == [expected]
+
+
+def test_a_moved_function_is_told_from_an_older_namesake(box):
+    first = box.write("a.py", VIEW)
+    box.write("b.py", VIEW.replace("1", "2"))
+    box.remember("It matters", "--symbol", "view", "--file", "a.py")
+    first.unlink()
+    assert freshness(box) == ["gone"]
+    box.write("c.py", VIEW.replace("()", "(request)"))
+    assert freshness(box) == ["changed"]
+
+
+def test_a_rule_outlives_the_symbol_that_it_mentions(box):
+    box.write("cart.py", TOTAL)
+    box.remember("Never use order_total", "--kind", "convention")
+    box.write("cart.py", OTHER)
+    assert freshness(box) == [None]
+
+
+def test_confirming_a_gone_note_unties_it(box):
+    cart = box.write("cart.py", TOTAL)
+    box.remember(NOTE, "--file", "cart.py")
+    cart.unlink()
+    box.remember("--confirm", "n1")
+    assert freshness(box) == [None]
+
+
+def test_an_indexing_error_does_not_fail_remember(box):
+    box.configure('[code]\nlanguages = ["pyton"]')
+    box.remember(NOTE)
+    assert freshness(box) == [None]
+
+
+@pytest.mark.parametrize("indexed", [OTHER, TOTAL.replace("2", "3")])
+def test_in_manual_mode_a_note_waits_for_the_index(box, indexed):
+    box.configure('[code]\nmode = "manual"')
+    box.write("cart.py", indexed)
+    box.cli("index")
+    box.write("cart.py", TOTAL)
+    box.remember(NOTE)
+    box.cli("index")
+    assert freshness(box) == ["current"]

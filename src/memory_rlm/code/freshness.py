@@ -1,7 +1,8 @@
 """Check a note's anchors against the working tree as it is now, with no parser.
 
 An anchor is a file, perhaps a symbol in it, and a hash of either. It is `certain` if the hash
-is known to be from the time of the note's evidence.
+is known to be from the time of the note's evidence. A symbol's hash is followed by those of the
+paths that had a namesake then, since it cannot be told to have moved to one of them.
 """
 
 import os
@@ -16,6 +17,13 @@ from memory_rlm.store.code_index import CodeIndex
 
 _SCAN_SECONDS = 0.4
 _MOST_UNINDEXED_FILES = 300
+MOST_NAMESAKES = 50
+
+
+def _split(symbol: str) -> tuple[str, str]:
+    """The parent and the name. A selector's dots are part of its name."""
+    parent, _, name = symbol.rpartition(".")
+    return (parent, name) if all(map(str.isidentifier, symbol.split("."))) else ("", symbol)
 
 
 class Tree:
@@ -59,31 +67,57 @@ class Tree:
         moved = digest and any(self._has_digest(other, digest) for other in same + self._unindexed)
         return CURRENT if moved else GONE
 
-    def _defines(self, path: str, name: str) -> bool:
+    def _defines(self, path: str, symbol: str) -> bool:
+        parent, name = _split(symbol)
+        data = self.text(path) or b""
+        if name.encode() not in data:
+            return False
         if self._has_digest(path, self._indexed.get(path, ("", None))[1]):
-            return any(each.name == name for each in self.index.outline(path))
-        lines = [line for line in (self.text(path) or b"").decode().split("\n") if name in line]
+            return any(symbol in (each.name, each.full_name) for each in self.index.outline(path))
         assigned = rf"(?:(?:export|pub|const|let|var|static|#define) )*{re.escape(name)}\b ?[:={{]"
-        return any(defined_name(line) == name or re.match(assigned, line) for line in lines)
+        lines = data.split(b"\n")
+        return any(
+            (defined_name(line) == name or re.match(assigned, line))
+            and fingerprints.may_belong_to(parent, lines, number)
+            # A method outside any class names its type in its heading.
+            and (not parent or line[0].isspace() or parent.rpartition(".")[2] in line)
+            for number, line in enumerate(data.decode().split("\n"))
+            if name in line
+        )
+
+    def _is_indexed(self, path: str, symbol: str, fingerprint: str) -> bool:
+        """The parser knows a parent where the indentation misleads."""
+        return self._has_digest(path, self._indexed.get(path, ("", None))[1]) and any(
+            (each.full_name, each.fingerprint) == (symbol, fingerprint)
+            for each in self.index.outline(path)
+        )
 
     def _of_symbol(self, anchor: Anchor) -> str:
-        path, name = anchor["file"], anchor["symbol"]
+        path, symbol = anchor["file"], anchor["symbol"]
+        parent, name = _split(symbol)
+        fingerprint, *namesakes = anchor["hash"].split(" ")
 
-        def look(place: str) -> tuple[bool, bool]:
-            return fingerprints.find(anchor["hash"], name, self.text(place) or b"")
+        def look(place: str, is_source: bool) -> str:
+            has_heading, is_whole = fingerprints.find(
+                fingerprint, name, parent, self.text(place) or b""
+            )
+            if is_whole:
+                return CURRENT
+            return CHANGED if has_heading or (is_source and self._defines(place, symbol)) else GONE
 
-        has_heading, is_whole = look(path)
-        if is_whole:
+        if (state := look(path, True)) == CURRENT or self._is_indexed(path, symbol, fingerprint):
             return CURRENT
-        if has_heading or self._defines(path, name):
-            return CHANGED
-        places = dict.fromkeys(
-            [*(each.file for each in self.index.named(name)[:50]), *self._unindexed]
-        )
-        found = [look(place) for place in places]
-        if any(is_whole for _, is_whole in found):
-            return CURRENT
-        return CHANGED if any(has_heading for has_heading, _ in found) else GONE
+        if state == CHANGED:
+            return state
+        named = [e.file for e in self.index.named(name) if symbol in (e.name, e.full_name)]
+        ending = os.path.splitext(path)[1]
+        states = {
+            # Prose may quote a definition.
+            look(place, place in named or place.endswith(ending))
+            for place in dict.fromkeys([*named[:MOST_NAMESAKES], *self._unindexed])
+            if fingerprints.of_path(place) not in namesakes
+        }
+        return CURRENT if CURRENT in states else CHANGED if CHANGED in states else GONE
 
     def freshness(self, anchors: list[Anchor]) -> str | None:
         """None where it cannot be told."""

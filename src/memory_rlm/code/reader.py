@@ -59,7 +59,7 @@ def _read(folder: str, source: Source, language: str | None, patterns: Sequence[
     source.symbols = [
         (
             *s,
-            fingerprints.of_lines(lines[s.line - 1 : s.end_line]),
+            fingerprints.of_definition(lines, s.line - 1, s.end_line),
             s.name if s.name.islower() and s.name.isascii() else words.indexed(s.name),
         )
         for s in found

@@ -2,12 +2,15 @@
 
 import os
 import re
+from functools import cached_property
 from sqlite3 import Connection
 
 from memory_rlm.code import files, fingerprints, indexer, lookup
+from memory_rlm.code.freshness import MOST_NAMESAKES
+from memory_rlm.errors import MemoryRlmError
 from memory_rlm.note import Anchor, Note
 from memory_rlm.project import Project
-from memory_rlm.store import distillation, notes
+from memory_rlm.store import distillation, heads, notes
 from memory_rlm.store.code_index import CodeIndex, Definition
 from memory_rlm.store.database import Transaction
 
@@ -17,11 +20,22 @@ _SYMBOL = (
     r"`([\w.:]+)(?:\(\))?`|([\w.]+)\(|\b([A-Z]\w+\.[a-z_]\w+|\w*[a-z0-9](?:_[a-z0-9]|"
     r"[A-Z])\w*|[A-Z0-9]+_[A-Z0-9_]+)\b"
 )
-_MOST_ANCHORS = 12
+_MOST_SUBJECTS = 12
+_MOST_STALE_FILES_READ = 300
 
 
 def _anchor(path: str, symbol: str, fingerprint: str | None, certain: bool) -> Anchor:
     return {"file": path, "symbol": symbol, "hash": fingerprint or "", "certain": certain}
+
+
+def _last_part(name: str) -> str:
+    return re.split(r"\.|::", name.removesuffix("()"))[-1]
+
+
+def _dotted(definition: Definition) -> str:
+    """With its parent, where the two can be told apart again."""
+    name = definition.full_name
+    return name if all(map(str.isidentifier, name.split("."))) else definition.name
 
 
 class Anchoring:
@@ -55,14 +69,54 @@ class Anchoring:
                 re.sub(_PATH, lambda m: "" if self.index.paths_ending(m[0]) else m[0], text),
             )
         ]
-        for name in dict.fromkeys([*note.symbols, *mentioned]):
-            note.anchors += self._of_symbol(name, paths, when, name in note.symbols)
-        covered = {anchor["file"] for anchor in note.anchors}
+        # A rule holds whatever becomes of the code that it mentions.
+        is_rule = note.kind in ("convention", "preference")
+        names = list(dict.fromkeys(note.symbols + ([] if is_rule else mentioned)))
+        if self._awaits_index(names, paths):
+            note.anchors = None
+            return
+        anchors = []
+        for name in names:
+            anchors += self._of_symbol(name, paths, when, name in note.symbols)
+        covered = {anchor["file"] for anchor in anchors}
         for path in (path for path in paths if path not in covered):
-            # A rule that names a file holds whatever the file comes to say.
-            by_content = path in note.files or note.kind not in ("convention", "preference")
-            note.anchors += self._of_file(path, when, by_content)
-        del note.anchors[_MOST_ANCHORS:]
+            anchors += self._of_file(path, when, path in note.files or not is_rule)
+        if evidence.basis == "explicit":
+            # The index dates a deletion by when it noticed, which may be after a confirmation.
+            folder = self.project.work_folder
+            anchors = [a for a in anchors if os.path.exists(os.path.join(folder, a["file"]))]
+        kept = list(dict.fromkeys((a["file"], a["symbol"]) for a in anchors))[:_MOST_SUBJECTS]
+        note.anchors = [a for a in anchors if (a["file"], a["symbol"]) in kept]
+
+    @cached_property
+    def _stale(self) -> dict[str, bytes]:
+        """In manual mode, the files that differ from the index, with their text."""
+        project = self.project
+        if project.config.code_mode != "manual" or not files.is_indexable(project):
+            return {}
+        present = files.scan(project)
+        stale = dict.fromkeys(self.known.keys() - present.keys(), b"")
+        touched = [
+            p for p, s in present.items() if self.known.get(p, ("",))[0] != files.stamp_of(s)
+        ]
+        for path in sorted(touched, key=lambda p: -present[p].st_ctime)[:_MOST_STALE_FILES_READ]:
+            data = files.read_text(project.work_folder, path)
+            if data is not None and fingerprints.digest(data) != self.known.get(path, ("", ""))[1]:
+                stale[path] = data
+        return stale
+
+    def _awaits_index(self, names: list[str], paths: list[str]) -> bool:
+        if not (names or paths) or not self._stale:
+            return False
+        if self.known and any(path in self._stale for path in paths):
+            return True
+        for name in names:
+            places = {each.file for each in lookup.exactly(self.index, name)}
+            word = _last_part(name).encode("utf-8", "replace")
+            is_new = not places and any(word in data for data in self._stale.values())
+            if is_new or places & self._stale.keys():
+                return True
+        return False
 
     def _digest(self, path: str) -> str | None:
         data = files.read_text(self.project.work_folder, path)
@@ -91,7 +145,7 @@ class Anchoring:
     def _of_symbol(
         self, name: str, paths: list[str], when: float | None, given: bool
     ) -> list[Anchor]:
-        last = re.split(r"\.|::", name.removesuffix("()"))[-1]
+        last = _last_part(name)
         now: list[Definition] = [
             each for each in lookup.exactly(self.index, name) if each.name in (name, last)
         ]
@@ -103,13 +157,24 @@ class Anchoring:
         anchors = []
         for path in sorted(places):
             if earlier := [fingerprint for place, fingerprint in former if place == path]:
-                anchors.append(_anchor(path, last, earlier[0], True))
+                anchors.append(self._with_namesakes(_anchor(path, last, earlier[0], True), last))
             elif self._digest(path) == self.known[path][1]:
                 certain = self._was_followed(path, when)
                 anchors += [
-                    _anchor(path, e.name, e.fingerprint, certain) for e in now if e.file == path
-                ][:3]
+                    self._with_namesakes(_anchor(path, _dotted(e), e.fingerprint, certain), e.name)
+                    for e in now
+                    if e.file == path
+                ]
         return anchors
+
+    def _with_namesakes(self, anchor: Anchor, name: str) -> Anchor:
+        others = dict.fromkeys(
+            fingerprints.of_path(each.file)
+            for each in self.index.named(name)
+            if anchor["symbol"] in (each.name, each.full_name) and each.file != anchor["file"]
+        )
+        anchor["hash"] = " ".join([anchor["hash"], *list(others)[: 2 * MOST_NAMESAKES]])
+        return anchor
 
 
 def _may_be_about_code(note: Note) -> bool:
@@ -118,15 +183,24 @@ def _may_be_about_code(note: Note) -> bool:
 
 def tie_pending(project: Project, db: Connection, wait: float) -> None:
     """Tie the notes that are new or have new evidence, after indexing what has changed."""
-    if not any(map(_may_be_about_code, notes.untied(db))):
+    untied = notes.untied(db)
+    if any(note.branch for note in untied):
+        heads.record_branch(project, db)  # A note may be saved where no hook has run.
+    if not any(map(_may_be_about_code, untied)):
         return
     watched = project.config.code_mode == "watch" and files.is_indexable(project)
-    if watched and not indexer.update(project, wait, rank=False):
-        return  # Another process is indexing; the worker ties them later.
+    try:
+        if watched and not indexer.update(project, wait, rank=False):
+            return  # Another process is indexing; the worker ties them later.
+    except (MemoryRlmError, OSError) as error:
+        # The notes are saved, and stay pending.
+        project.log("warning", f"cannot tie notes to the code: {error}")
+        return
     with CodeIndex(project) as index:
         anchoring = Anchoring(project, db, index)
         for pending in notes.untied(db):
             with Transaction(db):
                 if note := notes.by_uid(db, pending.uid):
                     anchoring.tie(note)
-                    notes.save(db, note)
+                    if note.anchors is not None:
+                        notes.save(db, note)
