@@ -92,3 +92,26 @@ def test_the_map_goes_by_references_and_recent_work(box):
         "- `views/page_77.py`: show_page_77",
     ]
     assert 1300 < len(text) <= 1500
+
+
+def test_uncommitted_deletions_renames_and_new_folders(box):
+    box.commit("Add", cart=BODY, tax="A = 1\n")
+    end_session(box)
+    (box.root / "cart.py").unlink()
+    box.git("mv", "tax.py", "vat.py")
+    box.write("new/thing.py", BODY)
+    text = section(box, "Changed since the last session")
+    assert "edited but not committed: `vat.py`, `new/thing.py`" in text
+    assert "removed but not committed: `cart.py`, `tax.py`" in text
+
+
+@pytest.mark.parametrize("indexed_meanwhile", [False, True])
+def test_an_old_file_moved_in_without_git(home, indexed_meanwhile):
+    plain = Sandbox(home, home / "plain")
+    plain.write("cart.py", BODY)
+    (home / "old.py").write_text(BODY)
+    end_session(plain)
+    (home / "old.py").rename(plain.root / "old.py")
+    if indexed_meanwhile:
+        plain.cli("index")
+    assert section(plain, "Changed since the last session") == "- added or edited: `old.py`"

@@ -1,10 +1,13 @@
 """What changed in a checkout since the last session: by commit or, without git, by content."""
 
 import os
+import time
+from contextlib import suppress
 from sqlite3 import Connection
 
 from memory_rlm import git
 from memory_rlm.capture import privacy
+from memory_rlm.checkout import ancestors
 from memory_rlm.code import commits, files, fingerprints
 from memory_rlm.project import Project
 from memory_rlm.store import heads
@@ -68,24 +71,47 @@ def _by_commit(project: Project, db: Connection, last_active: float, changes: Ch
     changes.files["in those commits"] = [
         path for commit in changes.commits for path in commit.files
     ]
-    status = git.run(folder, "status", "--porcelain", "-z", "--no-renames", timeout=_SECONDS) or ""
-    dirty = (entry[3:] for entry in status.split("\0")[:2000] if entry)
+    _uncommitted(folder, seen, changes)
+
+
+def _last_touched(folder: str, path: str) -> float:
+    """A rename shows only in the ctime, and a deletion only in the nearest folder that is left."""
+    for place in ancestors(os.path.join(folder, path)):
+        with suppress(OSError):
+            status = os.lstat(place)
+            return max(status.st_mtime, status.st_ctime)
+    return 0
+
+
+def _uncommitted(folder: str, seen: float, changes: Changes) -> None:
+    status = git.run(
+        folder, "status", "--porcelain", "-z", "--no-renames", "-uall", timeout=_SECONDS
+    )
+    dirty = [entry[3:] for entry in (status or "").split("\0")[:2000] if entry]
+    recent = {path for path in dirty if _last_touched(folder, path) > seen}
+    removed = [p for p in dirty if p in recent and not os.path.lexists(os.path.join(folder, p))]
+    # Moving a folder leaves the times of its files alone.
+    moved = {os.path.basename(path) for path in removed}
     changes.files["edited but not committed"] = [
         path
         for path in dirty
-        if os.path.isfile(full := os.path.join(folder, path)) and os.path.getmtime(full) > seen
+        if (path in recent or os.path.basename(path) in moved)
+        and os.path.isfile(os.path.join(folder, path))
     ]
+    changes.files["removed but not committed"] = removed
 
 
 def _by_content(project: Project, last_active: float, changes: Changes) -> None:
     """The index knows what changed before its last update; the files' stamps tell the rest."""
     with CodeIndex(project) as index:
         known, edited = index.files(), index.changed_since(last_active)
+        updated = index.get("complete")
         vanished = {path for path, _ in index.former_versions("", last_active)}
     present = files.scan(project, _SECONDS)
     for path, status in present.items():
         stamp, digest = known.get(path, ("", None))
-        if stamp != files.stamp_of(status) and status.st_mtime > last_active:
+        changed = status.st_ctime if path in known else files.arrival(status, updated, time.time())
+        if stamp != files.stamp_of(status) and max(changed, status.st_mtime) > last_active:
             data = files.read_text(project.work_folder, path) if digest else None
             if data is None or fingerprints.digest(data) != digest:
                 edited.append(path)

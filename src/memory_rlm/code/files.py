@@ -86,6 +86,14 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
 
 
+def arrival(status: os.stat_result, updated: float | None, now: float) -> float:
+    """When a file came that the index's last update did not see. Moving keeps a file's mtime."""
+    if not updated:
+        return status.st_mtime
+    # Moving its folder keeps its ctime too.
+    return status.st_ctime if status.st_ctime > updated - 1 else now
+
+
 def scan(project: Project, seconds: float = 600) -> dict[str, os.stat_result]:
     """Each file's path and status. Links are left out: they lead away or to a file that is in."""
     top, deadline = project.work_folder, time.monotonic() + seconds

@@ -16,6 +16,8 @@ from memory_rlm.store import code_index, database, lock
 from memory_rlm.store.code_index import CodeIndex, Source
 from memory_rlm.store.database import Transaction
 
+# Raise this to have every file read again while the index keeps its history.
+_FORMAT = 2
 _BATCH = 100
 _FILES_PER_PROCESS = 40
 _MOST_PROCESSES = 3
@@ -75,11 +77,18 @@ def _read_all(project: Project, sources: list[Source]) -> Generator[list[Source]
 
 def _update(project: Project, index: CodeIndex, stop: Callable[[], bool]) -> Update:
     config = project.config
-    options = json.dumps([sorted(_chosen_languages(project)), config.capture_secret_patterns])
+    options = json.dumps(
+        [sorted(_chosen_languages(project)), config.capture_secret_patterns, _FORMAT]
+    )
     present, known, now = files.scan(project), index.files(), time.time()
     same_options = index.get("options") == options
+    updated = index.get("complete")
     stale = [
-        Source(path, files.stamp_of(status), status.st_mtime)
+        Source(
+            path,
+            files.stamp_of(status),
+            status.st_mtime if path in known else files.arrival(status, updated, now),
+        )
         for path, status in present.items()
         if not same_options or path not in known or known[path][0] != files.stamp_of(status)
     ]
