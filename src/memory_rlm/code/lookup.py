@@ -27,15 +27,19 @@ def check_kind(kind: str | None) -> str | None:
     return kind.lower() if kind else None
 
 
+def _is_under(definition: Definition, qualifier: str) -> bool:
+    module = definition.file.rpartition(".")[0].replace("/", ".")
+    # A package's own file goes by the name of its folder.
+    module = re.sub(r"\.(?:__init__|index|mod)$", "", module)
+    path = f".{module}.{definition.parent}" if definition.parent else f".{module}"
+    return path.lower().endswith(f".{qualifier.lower()}")
+
+
 def exactly(index: CodeIndex, name: str) -> list[Definition]:
-    """`total`, `Cart.total` or `Cart::total`, the same case first."""
+    """`total`, `Cart.total`, `Cart::total` or `cart.Cart.total`, the same case first."""
     name = name.strip().removesuffix("()")
     parent, _, last = re.sub("::|#", ".", name).rpartition(".")
-    found = index.named(name) or [
-        each
-        for each in index.named(last)
-        if f".{each.parent}".lower().endswith(f".{parent.lower()}")
-    ]
+    found = index.named(name) or [each for each in index.named(last) if _is_under(each, parent)]
     return sorted(found, key=lambda each: each.name not in (name, last))
 
 

@@ -1,9 +1,11 @@
 """Answer a question about symbols, for the CLI and MCP alike."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
 from memory_rlm.code import files, indexer, lookup
+from memory_rlm.code.languages import language_of
 from memory_rlm.code.lookup import Reference
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.project import Project
@@ -77,16 +79,30 @@ def symbols(
                 "The code is not fully indexed yet; `memory-rlm index` does that."
             )
         is_path = ("." in name or "/" in name) and not lookup.exactly(index, name)
-        if is_path and (path := lookup.file_named(project, index, name)):
+        path = lookup.file_named(project, index, name) if is_path else None
+        if path and language_of(path):
             answer.symbols = [each for each in index.outline(path) if kind in (None, each.kind)]
             answer.outline_of, answer.imports = path, index.imports(path)
             return answer
         answer.symbols = lookup.find(index, name, kind, limit + 1)
+        is_file = is_path and os.path.exists(os.path.join(project.work_folder, name))
+        if (
+            path
+            or is_file
+            or (is_path and not answer.symbols and ("/" in name or language_of(name)))
+        ):
+            notice = one_line(f"{name} is not an indexed source file.")
+            return Answer(notices=[*answer.notices, notice])
         more = len(answer.symbols) > limit
         del answer.symbols[limit:]
         if references:
-            answer.symbols = lookup.exactly(index, name)[:limit]
-            answer.references, more = lookup.references(project, index, name, limit)
+            exact = [each for each in lookup.exactly(index, name) if kind in (None, each.kind)]
+            answer.symbols = exact[:limit] or index.starting_with(name, kind, 1)
+            if answer.symbols:
+                name = answer.symbols[0].name
+            # A name that is defined elsewhere, as in a library, still has uses here.
+            if answer.symbols or not kind:
+                answer.references, more = lookup.references(project, index, name, limit)
         if more:
             answer.notices.append("There may be more than is shown.")
     return answer
