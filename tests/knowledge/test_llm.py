@@ -198,7 +198,9 @@ def test_related_notes_are_shown_and_can_be_confirmed_or_superseded(box, model):
         claim("exporter output is plain text", relation="supersedes", related_note=gzip),
         claim("it's cron that starts it", relation="confirms", related_note=cron),
     ]
-    old, confirmed, _, new = distil(box)
+    with distiller(box) as running:
+        running.run_llm()
+        old, confirmed, _, new = running.book.all()
     assert "writes gzip" in model.sent and "walrus" not in model.sent
     assert (old.status, old.superseded_by, len(confirmed.evidence)) == ("superseded", new.uid, 2)
 

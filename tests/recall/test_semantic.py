@@ -78,7 +78,7 @@ def test_eval_similarity_and_consolidation(local):
     assert float(local.cli("embedding", "similarity", "a cat", "a cat").stdout) == pytest.approx(1)
     for text in (
         "Passwords are hashed with bcrypt",
-        "Password hashing is done by the bcrypt library today",
+        "Stored user passwords get hashed using the bcrypt algorithm",
         "Passwords are not hashed with bcrypt",
     ):
         local.remember(text)

@@ -64,8 +64,10 @@ def _by_commit(project: Project, db: Connection, last_active: float, changes: Ch
         elif found is None or dropped:
             changes.note = "this branch's history was rewritten"
     if found is None:
+        # Commits are timed to the second. If HEAD has moved, one of that very second is news.
+        since = int(seen) + (not head)
         found = commits.log(
-            project, "-n", str(_MOST_COMMITS), f"--since=@{seen:.0f}", seconds=_SECONDS
+            project, "-n", str(_MOST_COMMITS), f"--since=@{since}", seconds=_SECONDS
         )
     changes.commits = found or []
     changes.files["in those commits"] = [

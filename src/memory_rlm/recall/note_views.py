@@ -1,13 +1,18 @@
 """Show notes as text or as plain values."""
 
+from __future__ import annotations
+
 import json
 import time
 from collections.abc import Sequence
-from typing import Any
 
 from memory_rlm.note import ACTIVE, BASES, CHANGED, GONE, Note
 from memory_rlm.recall.quoting import age, clipped, iso_time, local_time, one_line
 from memory_rlm.store.notes import Notebook
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _VOICES = {"user": "user", "command": "observed", "assistant": "assistant", "explicit": "saved"}
 _STALE = {CHANGED: "its code has changed since", GONE: "its code is gone"}
