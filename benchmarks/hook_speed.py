@@ -66,7 +66,13 @@ def milliseconds(place: Scratch, command: str, payload: dict[str, Any]) -> float
     data = json.dumps(payload).encode()
     start = time.perf_counter()
     subprocess.run(
-        command, shell=True, input=data, env=place.environment, cwd=place.project, check=True
+        command,
+        shell=True,
+        input=data,
+        env=place.environment,
+        cwd=place.project,
+        check=True,
+        stdout=subprocess.DEVNULL,
     )
     return (time.perf_counter() - start) * 1000
 

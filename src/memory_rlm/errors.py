@@ -27,3 +27,7 @@ class ProviderError(MemoryRlmError):
 
 class RefusedRequest(ProviderError):
     """The provider works, but this one request came to nothing."""
+
+
+class NoEmbeddings(ProviderError):
+    """The user has turned them off, or has not installed them."""

@@ -31,6 +31,10 @@ def data_folder() -> str:
     return _user_folder("XDG_DATA_HOME", ".local/share")
 
 
+def user_notes_file() -> str:
+    return os.path.join(data_folder(), "user.db")
+
+
 def claude_folder() -> str:
     return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(home(), ".claude")
 

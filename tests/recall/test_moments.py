@@ -109,3 +109,8 @@ def test_the_receipt(past):
     past.cli("forget", "--pattern", "streaming")
     assert "[e2] (no longer in the memory)" in past.cli("why").stdout
     assert past.files_holding("streaming") == []
+
+
+def test_the_sessions_own_words_do_not_make_a_topic_familiar(past):
+    past.prompt("Port the shader compiler to Metal for large scenes")
+    assert past.prompt("Is the Metal shader compiler fast on large scenes?") == {}

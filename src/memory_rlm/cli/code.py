@@ -4,7 +4,7 @@ import click
 
 from memory_rlm.cli.common import json_option, located, memory, print_json, warn
 from memory_rlm.code import indexer
-from memory_rlm.errors import ProviderError
+from memory_rlm.errors import NoEmbeddings, ProviderError
 from memory_rlm.knowledge import anchoring
 from memory_rlm.providers import embeddings
 from memory_rlm.recall import code_views, embedding
@@ -53,7 +53,8 @@ def index(rebuild: bool, send_imported: bool, as_json: bool) -> None:
         try:
             made, _ = embedding.build(project, db, embeddings.configured(project), send_imported)
         except ProviderError as error:
-            warn(f"no vectors were made, so search goes by keyword: {error}")
+            if not isinstance(error, NoEmbeddings):
+                warn(f"no vectors were made, so search goes by keyword: {error}")
     with CodeIndex(project) as code:
         file_count, symbol_count = code.counts()
     for problem in update.problems if update else [code_views.why_not_indexed(project)]:

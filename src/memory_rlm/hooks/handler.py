@@ -107,6 +107,9 @@ def _recall(
     on_failure = event and event.type == ERROR and config.recall_on_failure and event.command
     if not (on_file or on_prompt or on_failure):
         return ""
+    has_user_notes = os.path.exists(folders.user_notes_file())
+    if not (has_user_notes or events.holds_more_than(db, scene.session_id)):
+        return ""
     from memory_rlm.recall.moments import Moment
 
     moment = Moment(project, db, scene.session_id, scene.agent)

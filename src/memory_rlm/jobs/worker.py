@@ -8,7 +8,7 @@ from collections.abc import Callable
 from memory_rlm import jobs, log, switch
 from memory_rlm.capture import discover, importer, transcript
 from memory_rlm.code import indexer
-from memory_rlm.errors import MemoryRlmError, ProviderError
+from memory_rlm.errors import MemoryRlmError, NoEmbeddings
 from memory_rlm.knowledge import anchoring, upkeep
 from memory_rlm.knowledge.distill import Distiller
 from memory_rlm.project import Project
@@ -63,8 +63,8 @@ def _embed(project: Project, db: sqlite3.Connection, work_folder: str) -> None:
     project = Project(work_folder)
     try:
         embedder = embeddings.configured(project)
-    except ProviderError:
-        return  # Turned off, or without the extra.
+    except NoEmbeddings:
+        return
 
     def others_wait() -> bool:
         return any(job.kind != jobs.EMBED and not job.attempts for job in queue.queued(db))

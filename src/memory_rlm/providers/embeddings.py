@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from memory_rlm import folders
 from memory_rlm.config import Config, layers
-from memory_rlm.errors import ProviderError
+from memory_rlm.errors import NoEmbeddings, ProviderError
 from memory_rlm.project import Project
 from memory_rlm.redact import scrub
 
@@ -64,7 +64,7 @@ def _fastembed() -> Any:
 
 def local_models() -> list[dict[str, Any]]:
     if not is_installed():
-        raise ProviderError(NEEDS_EXTRA)
+        raise NoEmbeddings(NEEDS_EXTRA)
     return list(_fastembed().list_supported_models())
 
 
@@ -155,9 +155,9 @@ def configured(project: Project, name: str | None = None) -> Embedder:
         parse_name(name) if name else (config.embedding_provider, config.embedding_model)
     )
     if provider == "none":
-        raise ProviderError("embedding.provider is none")
+        raise NoEmbeddings("embedding.provider is none")
     if not is_installed():
-        raise ProviderError(NEEDS_EXTRA)
+        raise NoEmbeddings(NEEDS_EXTRA)
     default_model, key_variable, address = PROVIDERS[provider]
     # An address and a key belong to the provider that they were set for.
     is_chosen = provider == config.embedding_provider

@@ -1,6 +1,7 @@
 """Score events against a query's words. A turn is read together with its neighbours."""
 
 import math
+from collections.abc import Collection
 from sqlite3 import Connection
 
 from memory_rlm.store import fulltext, history, words
@@ -18,9 +19,13 @@ class Matches:
     """For each phrase, its weight (rarer is heavier) and how strongly each event has it."""
 
     def __init__(
-        self, db: Connection, phrases: list[str], filters: fulltext.Filters, besides: int = 0
+        self,
+        db: Connection,
+        phrases: list[str],
+        filters: fulltext.Filters,
+        besides: Collection[int] = (),
     ) -> None:
-        """`besides` is the query's own event, which may be indexed already."""
+        """The events in `besides` count as not being there."""
         self.total = total = max(fulltext.size(db), 1)
         counts = {phrase: fulltext.count(db, words.forms(phrase)) for phrase in phrases}
         self.weights = {
@@ -39,7 +44,8 @@ class Matches:
         self._common = {phrase for phrase in phrases if counts[phrase] and phrase not in wanted}
         self.own: dict[int, float] = {}
         for phrase, found in self.strengths.items():
-            found.pop(besides, None)
+            for number in besides:
+                found.pop(number, None)
             for number, strength in found.items():
                 self.own[number] = self.own.get(number, 0) + self.weights[phrase] * strength
 

@@ -9,7 +9,7 @@ from memory_rlm.event import REQUEST, Event
 from memory_rlm.recall import note_views, ranking
 from memory_rlm.recall.checked import CheckedNotebook
 from memory_rlm.recall.layout import Item, Section, entries_of, render
-from memory_rlm.store import fulltext, receipts
+from memory_rlm.store import fulltext, history, receipts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,6 +48,9 @@ class Moment:
 
     def is_held(self, session_id: str | None, when: float) -> bool:
         return session_id == self.session_id and when > self._held_since
+
+    def held_turns(self) -> list[int]:
+        return history.turn_numbers(self.db, self.session_id, self._held_since)
 
     def book(self) -> CheckedNotebook:
         return CheckedNotebook(self.project, self.db, _GIT_SECONDS)

@@ -36,11 +36,11 @@ _LEAST_NOTE_COVERAGE = 0.45
 
 
 class _Topic:
-    """A prompt's words, against the memory."""
+    """A prompt's words, against the part of the memory that the session does not hold."""
 
-    def __init__(self, db: Connection, phrases: list[str], prompt: Event) -> None:
+    def __init__(self, db: Connection, phrases: list[str], held: list[int]) -> None:
         said = fulltext.Filters(types=[REQUEST, EXPLANATION])
-        self.matches = Matches(db, phrases, said, besides=prompt.number)
+        self.matches = Matches(db, phrases, said, besides=held)
         self.weights = {p: weight for p, weight in self.matches.weights.items() if " " not in p}
         self.weights = self.weights or self.matches.weights
         self.familiarity = sum(self.matches.is_known(p) for p in self.weights) / len(self.weights)
@@ -58,7 +58,7 @@ class _Topic:
         """
         count, coverage = len(strengths.keys() & self.weights.keys()), self.coverage(strengths)
         evidence = 2.7 * coverage + 7 * self.familiarity + 1.5 * math.log(max(count, 1))
-        return coverage >= self.least_coverage and evidence >= 7.95
+        return coverage >= self.least_coverage and evidence >= 7.8
 
 
 def items(moment: Moment, prompt: Event) -> list[Item]:
@@ -66,7 +66,7 @@ def items(moment: Moment, prompt: Event) -> list[Item]:
     phrases = [p for p in words.phrases(prompt.text[:600]) if p not in _EVERYDAY][:_MOST_PHRASES]
     if len(phrases) < _LEAST_WORDS:
         return []
-    topic = _Topic(db, phrases, prompt)
+    topic = _Topic(db, phrases, [prompt.number, *moment.held_turns()])
     with moment.book() as book:
         notes = [(note, _bearing(note, found, topic)) for note, found in book.with_phrases(phrases)]
     found = [_note(moment, note, match) for note, match in notes if match and moment.is_news(note)]
@@ -119,7 +119,8 @@ def _exchanges(moment: Moment, topic: _Topic, phrases: list[str], settled: set[i
     for index, (request, reply, strengths) in enumerate(ranked):
         earlier = sum(other.session_id == reply.session_id for _, other, _ in ranked[:index])
         variety = _SAME_SESSION_FACTOR**earlier
-        if strength(strengths) * variety >= _LEAST_SHARE_OF_BEST * strength(ranked[0][2]):
+        is_close = strength(strengths) * variety >= _LEAST_SHARE_OF_BEST * strength(ranked[0][2])
+        if is_close and topic.coverage(strengths) >= topic.least_coverage:
             factors = {"match": strength(strengths), "variety": variety}
             shown.append(_exchange(moment, request, reply, phrases, factors))
     return shown

@@ -135,3 +135,12 @@ def is_named_by_a_note(db: Connection, path: str) -> bool:
     """A first look, cheap enough for every read and edit."""
     query = "SELECT 1 FROM notes WHERE instr(fields, ?) LIMIT 1"
     return db.execute(query, [json.dumps(path, ensure_ascii=False)]).fetchone() is not None
+
+
+def holds_more_than(db: Connection, session_id: str) -> bool:
+    """Whether there may be anything to recall that the session itself does not hold."""
+    query = (
+        "SELECT EXISTS (SELECT 1 FROM sessions WHERE id != ?) OR EXISTS (SELECT 1 FROM notes)"
+        " OR EXISTS (SELECT 1 FROM receipts)"
+    )
+    return bool(db.execute(query, [session_id]).fetchone()[0])

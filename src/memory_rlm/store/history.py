@@ -103,6 +103,14 @@ def around(db: Connection, event: Event, count: int) -> tuple[list[Event], list[
     return before[::-1], after
 
 
+def turn_numbers(db: Connection, session_id: str, since: float) -> list[int]:
+    query = (
+        f"SELECT e.number FROM events e WHERE {_OF_SESSION} AND e.time > ? AND "
+        "+e.type IN ('request', 'explanation')"
+    )
+    return [row[0] for row in db.execute(query, (session_id, since))]
+
+
 def turns_around(db: Connection, number: int, count: int) -> tuple[list[int], list[int]]:
     """For a prompt or reply, the numbers of those just before and after it; else none."""
     is_turn = "+type IN ('request', 'explanation') AND agent IS NULL"

@@ -14,10 +14,6 @@ from memory_rlm.store import database, words
 from memory_rlm.store.database import Transaction
 
 
-def user_store_path() -> str:
-    return os.path.join(folders.data_folder(), "user.db")
-
-
 def select(db: Connection, clauses: str = "", *parameters: object) -> list[Note]:
     rows = db.execute(f"SELECT number, fields FROM notes {clauses} ORDER BY number", parameters)
     return [Note.from_dict(json.loads(fields) | {"number": number}) for number, fields in rows]
@@ -91,12 +87,12 @@ class Notebook:
         if not self._user_db:
             folders.make_private_folder(folders.data_folder())
             self._user_db = database.open_file(
-                user_store_path(), self._timeout, database.backup_folder(None)
+                folders.user_notes_file(), self._timeout, database.backup_folder(None)
             )
         return self._user_db
 
     def databases(self) -> list[Connection]:
-        return [self.db, self.user_db()] if os.path.exists(user_store_path()) else [self.db]
+        return [self.db, self.user_db()] if os.path.exists(folders.user_notes_file()) else [self.db]
 
     def home_of(self, note: Note) -> Connection:
         return self.user_db() if note.reach == "user" else self.db

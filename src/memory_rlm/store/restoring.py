@@ -10,7 +10,7 @@ from memory_rlm.errors import MemoryRlmError
 from memory_rlm.project import Project
 from memory_rlm.store import backups, damage, database, fulltext, lock, tombstones, transfer
 from memory_rlm.store.database import Transaction, get_meta, set_meta
-from memory_rlm.store.notes import Notebook, user_store_path
+from memory_rlm.store.notes import Notebook
 
 
 @contextmanager
@@ -40,9 +40,9 @@ def choose(project: Project, db: sqlite3.Connection, name: str | None) -> str:
 def _restore_user_notes() -> None:
     """Only if they are lost: they belong to other projects too."""
     latest = backups.listed(database.backup_folder(None))[-1:]
-    if latest and not os.path.exists(user_store_path()):
+    if latest and not os.path.exists(folders.user_notes_file()):
         with opened_copy(latest[0].path) as copy:
-            backups.copy_to(copy, user_store_path())
+            backups.copy_to(copy, folders.user_notes_file())
 
 
 def restore(project: Project, name: str | None) -> str:
