@@ -228,3 +228,11 @@ def test_the_loss_of_the_database_is_noticed(box):
     assert "removed" in box.json("status")["problems"][0]
     assert "removed" in box.prompt("Second")["systemMessage"]
     assert box.prompt("Third") == {}
+
+
+def test_damage_to_the_users_notes_costs_the_project_nothing(box):
+    box.prompt("First")
+    box.write(folders.user_notes_file(), "x" * 5000)
+    assert "First" in context_of(box.run_hook(box.payload("SessionStart", "s2")))
+    assert "user.db is damaged" in box.json("status")["problems"][0]
+    assert list(box.db_path.parent.glob("*.damaged-*")) == []

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _TURN_SECONDS = 0.2
 _COMPACTION_SECONDS = 1.0
 _MOST_EVENTS_DISTILLED = 2000
+_MOST_PROMPT_CHARS = 60_000
 _UPKEEP = (jobs.DISTIL, jobs.BACK_UP, jobs.INDEX_CODE, jobs.ASK_LLM, jobs.EMBED)
 
 
@@ -81,7 +82,7 @@ def _start(project: Project, db: sqlite3.Connection, scene: Scene, payload: dict
 def _distil_latest(project: Project, db: sqlite3.Connection) -> None:
     """After `/clear` or a crash, the worker has not yet made the notes for this briefing."""
     for session_id in distillation.pending(db, distillation.RULES, limit=2):
-        if history.count_in_session(db, session_id) <= _MOST_EVENTS_DISTILLED:
+        if history.is_small(db, session_id, _MOST_EVENTS_DISTILLED, _MOST_PROMPT_CHARS):
             from memory_rlm.knowledge.distill import Distiller
             from memory_rlm.store.notes import Notebook
 

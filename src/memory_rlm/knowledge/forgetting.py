@@ -102,6 +102,7 @@ def forget(project: Project, book: Notebook, target: Target, dry_run: bool = Fal
                     "another process is reading the memory, so its log keeps "
                     "the text until that ends"
                 )
+        result.warnings += [book.problem] * bool(book.problem)
         if not dry_run:
             vectors.forget(project, result.vectors_of, [note.uid for note in result.notes])
             _erase_from_copies(project, book, target, result)

@@ -94,7 +94,7 @@ class _Stance:
         )
 
 
-_stance = lru_cache(maxsize=4096)(_Stance)
+_stance = lru_cache(maxsize=20_000)(_Stance)
 
 
 def overlap(first: frozenset[str] | set[str], second: frozenset[str] | set[str]) -> float:

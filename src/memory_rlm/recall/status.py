@@ -52,6 +52,8 @@ def collect(project: Project, db: Connection) -> dict[str, Any]:
         problems.append(f"the LLM failed, so only the rules distilled: {llm_error}")
     with Notebook(db) as book:
         active = book.active()
+        if book.problem:
+            problems.append(f"{book.problem}; move it away and run `memory-rlm restore`")
     with CodeIndex(project) as index:
         (source_files, symbols), code_indexed = index.counts(), index.get("complete")
     return {

@@ -19,19 +19,15 @@ def is_sound(path: str) -> bool:
 
 
 def set_aside(project: Project) -> str | None:
-    """Return the file's new name, or None if another process has dealt with it meanwhile."""
+    """Return the file's new name, or None if it is sound after all."""
     path = database.location(project)
-    marker = os.path.join(project.state_folder, "set-aside")
     with lock.exclusive(project, "damage", timeout=0.3) as held:
-        # Hooks that failed together arrive here in turn; the file may be the new one by now.
-        recent = os.path.exists(marker) and os.path.getmtime(marker) > time.time() - 10
-        if not held or not os.path.exists(path) or (recent and is_sound(path)):
+        # The error may have come from another file, or another hook may have replaced this one.
+        if not held or not os.path.exists(path) or is_sound(path):
             return None
         aside = f"{path}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
         for suffix in ("-wal", "-shm", "-journal", ""):
             if os.path.exists(path + suffix):
                 os.rename(path + suffix, aside + suffix)
         database.open_file(path).close()
-        with open(marker, "w", encoding="utf-8") as file:
-            file.write(os.path.basename(aside))
     return aside

@@ -183,3 +183,11 @@ def counts_by_type(db: Connection) -> dict[str, int]:
 def count_in_session(db: Connection, session_id: str) -> int:
     query = f"SELECT count(*) FROM events e WHERE {_OF_SESSION}"
     return int(db.execute(query, [session_id]).fetchone()[0])
+
+
+def is_small(db: Connection, session_id: str, most_events: int, most_prompt_chars: int) -> bool:
+    query = (
+        "SELECT count(*) <= ? AND total(iif(e.type = 'request', length(e.text), 0)) <= ?"
+        f" FROM events e WHERE {_OF_SESSION}"
+    )
+    return bool(db.execute(query, (most_events, most_prompt_chars, session_id)).fetchone()[0])

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import os
 import re
+import sqlite3
 from sqlite3 import Connection
 
 from memory_rlm import folders
-from memory_rlm.errors import MemoryRlmError
+from memory_rlm.errors import MemoryRlmError, StoreError
 from memory_rlm.note import ACTIVE, Note
 from memory_rlm.store import database, words
 from memory_rlm.store.database import Transaction
@@ -73,6 +74,7 @@ class Notebook:
 
     def __init__(self, db: Connection, timeout: float = database.PATIENT_SECONDS) -> None:
         self.db = db
+        self.problem = ""
         self._timeout = timeout
         self._user_db: Connection | None = None
 
@@ -86,13 +88,23 @@ class Notebook:
     def user_db(self) -> Connection:
         if not self._user_db:
             folders.make_private_folder(folders.data_folder())
-            self._user_db = database.open_file(
-                folders.user_notes_file(), self._timeout, database.backup_folder(None)
-            )
+            path = folders.user_notes_file()
+            try:
+                self._user_db = database.open_file(
+                    path, self._timeout, database.backup_folder(None)
+                )
+            except sqlite3.Error as error:
+                raise database.describe(error, path) from error
         return self._user_db
 
     def databases(self) -> list[Connection]:
-        return [self.db, self.user_db()] if os.path.exists(folders.user_notes_file()) else [self.db]
+        """The project's notes stay usable when the user's cannot be read."""
+        try:
+            exists = os.path.exists(folders.user_notes_file())
+            return [self.db, self.user_db()] if exists else [self.db]
+        except StoreError as error:
+            self.problem = str(error)
+            return [self.db]
 
     def home_of(self, note: Note) -> Connection:
         return self.user_db() if note.reach == "user" else self.db
