@@ -114,3 +114,29 @@ def test_the_receipt(past):
 def test_the_sessions_own_words_do_not_make_a_topic_familiar(past):
     past.prompt("Port the shader compiler to Metal for large scenes")
     assert past.prompt("Is the Metal shader compiler fast on large scenes?") == {}
+
+
+@pytest.mark.parametrize(
+    ("mended", "other"),
+    [
+        ("Error: Cannot find module './config/db'", "Error: Cannot find module '@aws/s3'"),
+        ("HTTP Error 401: refused by server", "HTTP Error 503: refused by server"),
+    ],
+)
+def test_another_error_of_the_same_wording_recalls_nothing(box, mended, other):
+    box.bash("node app.js", error=mended, session="old")
+    box.edit("app.js", "a", "b", session="old")
+    box.bash("node app.js", session="old")
+    assert box.bash("node app.js", error=other) == {}
+    assert "editing app.js" in context_of(box.bash("node app.js", error=mended))
+
+
+def test_a_reversed_note_brings_its_successor(box):
+    box.remember("We moved to Postgres", "--supersede", box.remember("The jobs queue uses Redis"))
+    text = context_of(box.prompt("add a worker to the Redis jobs queue"))
+    assert "moved to Postgres" in text and "uses Redis" not in text
+
+
+def test_a_young_memory_recalls_despite_new_words(past):
+    prompt = "invoice export for large customers is slow, please profile it"
+    assert "Streaming the rows" in context_of(past.prompt(prompt))

@@ -51,7 +51,7 @@ def use(name: str) -> None:
     provider, model = embeddings.parse_name(name)
     if (
         provider == "local"
-        and model
+        and name != "local"
         and model not in (m["model"] for m in embeddings.local_models())
     ):
         raise MemoryRlmError(f"there is no local model {model!r}; see `memory-rlm embedding list`")

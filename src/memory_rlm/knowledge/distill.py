@@ -106,7 +106,8 @@ class Distiller:
                     claim = by_llm.verified(self.project, fields, events, shown)
                     if claim and not tombstones.covers_note(forgotten, claim.note):
                         self._report(ledger.record(claim.note, claim.confirms, claim.replaces))
-                if summary:
+                # A small model may answer "ok", which must not replace the rules' summary.
+                if len(summary.split()) > 3:
                     summary = scrub(summary, 600, self.project.config.capture_secret_patterns)
                     distillation.set_summary(self.db, session_id, summary, LLM)
                 distillation.advance(self.db, session_id, LLM, last)

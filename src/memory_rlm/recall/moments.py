@@ -110,7 +110,9 @@ class Moment:
         with self.book() as book:
             rules = [note for note in book.active() if note.is_standing and self.is_news(note)]
         sections = [Section("Standing rules", self._ranked(rules), 0.6)]
-        if not self.had:
+        # Many subagents must not use up the budget of the main thread.
+        self.room -= self.project.config.recall_session_chars // 3
+        if not self.had and self.room > 2 * _SUBAGENT_CHARS:
             sections.append(code_sections.project_map(self.project, self.db, self.now))
         return self._inject("subagent", sections, _SUBAGENT_CHARS, most=15)
 

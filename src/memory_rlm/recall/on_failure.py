@@ -14,7 +14,7 @@ from memory_rlm.store import history, words
 
 _ERRORS_COMPARED = 400
 _SAME_ERROR = 0.8
-_MOST_REPAIRS_SOUGHT = 8
+_MOST_REPAIRS_SOUGHT = 20
 _VARYING = r"(?:[a-z]:)?[\w.~-]*(?:[/\\][\w.@~-]+)+|\b(?:0x)?[0-9a-f-]*\d[\w:.+-]*"
 _IN_ANY_ERROR = frozenset(
     """at call code err error errors exit fail failed failure fatal file in last line most recent
@@ -29,6 +29,17 @@ def signature(output: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\W\d]\w+", gist)) - _IN_ANY_ERROR
 
 
+def _particulars(output: str) -> set[str]:
+    """Quoted names and status codes, which tell two errors of one wording apart."""
+    gist = shell.error_gist(output)[:1500].lower()
+    quoted = re.findall(r"(?<!\w)['\"]([^'\"\s]{2,200})['\"](?!, line)", gist)
+    names = (re.sub(r"[0-9a-f-]*\d[0-9a-f-]*", "", re.split(r"[/\\]", name)[-1]) for name in quoted)
+    return {
+        *names,
+        *re.findall(r"\b(?:error|errno|http|status)\W{1,2}([a-z]{0,2}\d{2,5})\b(?![:-]\d)", gist),
+    }
+
+
 def items(moment: Moment, failure: Event) -> list[Item]:
     sign = signature(failure.output)
     if not sign or shell.only_looks(failure.command):
@@ -41,6 +52,7 @@ def items(moment: Moment, failure: Event) -> list[Item]:
         and not moment.is_held(earlier.session_id, earlier.time)
         and any(word in earlier.text.lower() for word in sign)
         and (likeness := overlap(sign, signature(earlier.output))) >= _SAME_ERROR
+        and _particulars(earlier.output) == _particulars(failure.output)
         # One word, such as AssertionError, says little unless the command is the same too.
         and (len(sign) > 1 or shell.essence(earlier.command) == ran)
     }
@@ -48,7 +60,11 @@ def items(moment: Moment, failure: Event) -> list[Item]:
         moment, failure, sign, {n: likeness for n, (_, likeness) in same.items()}
     )
     if not explained:
-        repairs = (_repair(moment, *pair) for pair in list(same.values())[:_MOST_REPAIRS_SOUGHT])
+        # A mend follows the last of a session's failures.
+        last: dict[str, tuple[Event, float]] = {}
+        for pair in same.values():
+            last.setdefault(pair[0].session_id, pair)
+        repairs = (_repair(moment, *pair) for pair in list(last.values())[:_MOST_REPAIRS_SOUGHT])
         found += [item for item in [next(filter(None, repairs), None)] if item]
     return sorted(found, key=lambda item: -item.score)
 
@@ -67,12 +83,13 @@ def _notes(
             (same.get(number, 0) for piece in note.evidence for number in piece.events), default=0
         )
         explained = explained or (match > 0 and note.kind == "fix")
-        is_observed = note.kind == "fix" and note.basis == "command"
+        is_observed = note.basis == "command" and bool(note.evidence[0].events)
         if not match and not is_observed:
             shared = topic & (own := topic_words(note.full_text))
             share = len(shared) / max(min(len(topic), len(own)), 1)
             match = share if len(shared) >= 2 and share >= 0.3 else 0
-        if match and note.kind in ("fix", "dead_end") and moment.is_news(note):
+        was_told = is_observed and f"e{note.evidence[0].events[0]}" in moment.had
+        if match and not was_told and note.kind in ("fix", "dead_end") and moment.is_news(note):
             found.append(
                 note_item(
                     note, moment.now, {"match": match, "standing": ranking.standing_here(note)}

@@ -30,6 +30,7 @@ _EVERYDAY = frozenset(
 _MOST_PHRASES = 24
 _CANDIDATES = 24
 _LEAST_WORDS = 2
+_YOUNG_MEMORY_EVENTS = 20
 _LEAST_SHARE_OF_BEST = 0.5
 _SAME_SESSION_FACTOR = 0.7
 _LEAST_NOTE_COVERAGE = 0.45
@@ -43,7 +44,11 @@ class _Topic:
         self.matches = Matches(db, phrases, said, besides=held)
         self.weights = {p: weight for p, weight in self.matches.weights.items() if " " not in p}
         self.weights = self.weights or self.matches.weights
-        self.familiarity = sum(self.matches.is_known(p) for p in self.weights) / len(self.weights)
+        known = {phrase for phrase in self.weights if self.matches.is_known(phrase)}
+        # A young memory has not seen most words, so there a new one says little.
+        surprise = min(self.matches.total / _YOUNG_MEMORY_EVENTS, 1)
+        self.familiarity = len(known) / (len(known) + surprise * (len(self.weights) - len(known)))
+        self.weights = {p: w if p in known else w * surprise for p, w in self.weights.items()}
         # The larger the memory, the more of any prompt some exchange has by chance.
         self.least_coverage = 0.2 + 0.1 * math.log10(max(self.matches.total / 300, 1))
 
@@ -58,7 +63,8 @@ class _Topic:
         """
         count, coverage = len(strengths.keys() & self.weights.keys()), self.coverage(strengths)
         evidence = 2.7 * coverage + 7 * self.familiarity + 1.5 * math.log(max(count, 1))
-        return coverage >= self.least_coverage and evidence >= 7.8
+        is_enough = count >= _LEAST_WORDS and coverage >= self.least_coverage
+        return is_enough and evidence >= 7.8
 
 
 def items(moment: Moment, prompt: Event) -> list[Item]:
@@ -69,6 +75,12 @@ def items(moment: Moment, prompt: Event) -> list[Item]:
     topic = _Topic(db, phrases, [prompt.number, *moment.held_turns()])
     with moment.book() as book:
         notes = [(note, _bearing(note, found, topic)) for note, found in book.with_phrases(phrases)]
+        # Where a reversed note fits, what replaced it is what matters.
+        replaced = [
+            (book.successor(note), match) for note, match in notes if match and not note.is_active
+        ]
+        fitting = {note.uid for note, match in notes if match}
+        notes += [(book.get(n.id), match) for n, match in replaced if n and n.uid not in fitting]
     found = [_note(moment, note, match) for note, match in notes if match and moment.is_news(note)]
     # An exchange is no news if a note says the same, and misleads if that note was reversed.
     settled = {
@@ -113,14 +125,17 @@ def _exchanges(moment: Moment, topic: _Topic, phrases: list[str], settled: set[i
         return total / sum(matches.weights.values())
 
     ranked = sorted(found.values(), key=lambda exchange: -strength(exchange[2]))
-    if not ranked or not topic.is_met_by(ranked[0][2]):
+    # Two plain words, as in "create a summary", are a chore and not a subject.
+    is_specific = len(phrases) > _LEAST_WORDS
+    if not ranked or not is_specific or not topic.is_met_by(ranked[0][2]):
         return []
     shown = []
     for index, (request, reply, strengths) in enumerate(ranked):
         earlier = sum(other.session_id == reply.session_id for _, other, _ in ranked[:index])
         variety = _SAME_SESSION_FACTOR**earlier
         is_close = strength(strengths) * variety >= _LEAST_SHARE_OF_BEST * strength(ranked[0][2])
-        if is_close and topic.coverage(strengths) >= topic.least_coverage:
+        is_repeat = any(other.text == reply.text for _, other, _ in ranked[:index])
+        if is_close and not is_repeat and topic.coverage(strengths) >= topic.least_coverage:
             factors = {"match": strength(strengths), "variety": variety}
             shown.append(_exchange(moment, request, reply, phrases, factors))
     return shown

@@ -32,7 +32,8 @@ def _span(parts: dict[str, str], today: datetime) -> tuple[datetime, datetime]:
     day = timedelta(1)
     if month := parts.get("month"):
         number = int(month) if month.isdigit() else _MONTHS.index(month) + 1
-        year = int(parts.get("year") or today.year - (number > today.month))
+        is_ahead = (number, int(parts.get("day") or 1)) > (today.month, today.day)
+        year = int(parts.get("year") or today.year - is_ahead)
         start = datetime(year, number, int(parts.get("day") or 1))
         return start, start + day if parts.get("day") else (start + 31 * day).replace(day=1)
     if "unit" not in parts:
@@ -44,13 +45,11 @@ def _span(parts: dict[str, str], today: datetime) -> tuple[datetime, datetime]:
     began = {"week": today - today.weekday() * day, "month": today.replace(day=1)}
     began |= {"year": today.replace(month=1, day=1), "day": today}
     if which := parts.get("which"):
-        # People say "last week" for the calendar's last week and for the past seven days.
         start = began[parts["unit"]]
-        return (
-            (start, today + day)
-            if which == "this"
-            else (start - unit, today - day if unit > day else today + day)
-        )
+        if which != "last":
+            return start if which == "this" else today - unit, today + day
+        # People say "last week" for the calendar's last week and for the days before yesterday.
+        return start - unit, max(start, today - day) if parts["unit"] == "week" else start
     count = _COUNTS.get(parts["count"]) or int(parts["count"])
     if "ago" in parts:
         return today - count * unit - unit / 2, today - count * unit + unit / 2 + day

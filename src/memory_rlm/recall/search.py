@@ -1,5 +1,6 @@
 """Search a memory's events, notes and code, singly or together."""
 
+import math
 import time
 from sqlite3 import Connection
 
@@ -79,6 +80,7 @@ class _Search:
         self.topic, self.period = periods.split(self.text, time.time())
         self.shown_phrases = words.phrases(self.text) or [self.text]
         self.notices: list[str] = []
+        self.lists_period = False
         self.near: Nearness | None = None
         if query.mode != "keyword":
             try:
@@ -92,13 +94,21 @@ class _Search:
         db, filters, limit = self.db, self.filters, self.query.limit
         if not words.phrases(self.text):
             return [(event, 1.0) for event in fulltext.containing(db, self.text, filters, limit)]
-        if self.period and (words.STOP_WORDS | _ABOUT_ANYTHING).issuperset(
-            " ".join(words.phrases(self.topic)).split()
+        if (
+            self.period
+            and words.phrases(self.topic)
+            and (words.STOP_WORDS | _ABOUT_ANYTHING).issuperset(
+                " ".join(words.phrases(self.topic)).split()
+            )
         ):
             said = filters.types or [kinds.REQUEST]
-            then = fulltext.Filters(filters.session_id, said, filters.paths, *self.period)
-            if found := fulltext.containing(db, "", then, limit):
-                return [(event, 1.0) for event in found]
+            self.lists_period = True
+            since, until = (
+                max(self.period[0], filters.since or 0),
+                min(self.period[1], filters.until or math.inf),
+            )
+            then = fulltext.Filters(filters.session_id, said, filters.paths, since, until)
+            return [(event, 1.0) for event in fulltext.containing(db, "", then, limit)]
         near = {int(item): value for item, value in self.near.events.items()} if self.near else {}
         return event_search.ranked(
             self.project, db, self.phrases, near, filters, self.period, limit
@@ -198,6 +208,10 @@ class _Search:
             or query.min_confidence
         ):
             return "nothing matches within these filters"
+        if self.lists_period:
+            return "nothing was recorded in that time"
+        if self.mode == "semantic":
+            return "nothing is near it in meaning, but the newest items may have no vectors yet"
         if not sessions.count(self.db):
             return "no session is recorded yet, and no note or code matches"
         return "nothing has these words" + (" or is near them in meaning" if self.near else "")
