@@ -1,11 +1,20 @@
 """Turn stored text and queries into the words that the full-text index compares."""
 
 import re
+from itertools import chain, groupby
 
 # Raise this whenever `indexed` changes: an index built by another version is rebuilt.
 VERSION = 1
 
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+# Thai, Japanese, Chinese and Korean. As a regular expression, this would take a hook 15 ms.
+_UNSPACED = (
+    ("\u0e00", "\u0e7f"),
+    ("\u3040", "\u30ff"),
+    ("\u3400", "\u4dbf"),
+    ("\u4e00", "\u9fff"),
+    ("\uac00", "\ud7af"),
+    ("\uf900", "\ufaff"),
+)
 _LANGUAGE_NAME = r"(?<![\w+#])([CcFf])(\+\+|#)(?![+#A-Za-z])"
 _MAX_QUERY_PHRASES = 64
 
@@ -28,6 +37,10 @@ _IRREGULAR = [
 ]
 
 
+def _is_unspaced(character: str) -> bool:
+    return not character.isascii() and any(low <= character <= high for low, high in _UNSPACED)
+
+
 def _spelled_out(text: str) -> str:
     """`C++` and `C#` would both be the word `c`."""
     if "++" not in text and "#" not in text:
@@ -48,7 +61,7 @@ def indexed(text: str) -> str:
     """Scripts without spaces become one word per character; camelCase names add their parts."""
     text = _spelled_out(text).replace("\0", " ")
     if not text.isascii():
-        text = re.sub(f"[{_UNSPACED}]+", lambda run: f" {' '.join(run[0])} ", text)
+        text = text.translate({ord(c): f" {c} " for c in set(text) if _is_unspaced(c)})
     return " ".join([text, *(" ".join(_camel_parts(word)) for word in _camel_words(text))])
 
 
@@ -63,10 +76,10 @@ def name_parts(name: str) -> list[str]:
 def phrases(query: str) -> list[str]:
     """What to look for; a match needs any one. They hold only letters, digits and spaces."""
     found: list[str] = []
-    for chunk in re.split(f"([{_UNSPACED}]+)|\\s+", _spelled_out(query)):
-        if not chunk:
-            continue
-        if re.match(f"[{_UNSPACED}]", chunk):
+    runs = (groupby(word, _is_unspaced) for word in _spelled_out(query).split())
+    for unspaced, characters in chain.from_iterable(runs):
+        chunk = "".join(characters)
+        if unspaced:
             found += [" ".join(chunk[i : i + 2]) for i in range(max(len(chunk) - 1, 1))]
             continue
         words = re.findall(r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff])+", chunk)
