@@ -68,7 +68,7 @@ SECRETS: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
     ("secret", ("--pass", "token ", "secret ", "key "),
      r"--[\w-]{0,20}(?P<name>password|passphrase|token|secret|api-?key) +(?!-)" + _VALUE,
      "deploy --token " + _SAMPLE),
-    ("secret", ("pass", "pwd", "secret", "token", "key", "credential"),
+    ("secret", ("passw", "passp", "_pass", "_pwd", "secret", "token", "key", "credential"),
      r"(?P<name>(?i:pass(?:word|wd|phrase)|(?:db|smtp|user)_(?:pass|pwd)|secret|token|credentials?|"
      r"(?:api|access|account|auth|private|secret|signing|encryption|master|license)[_ -]?key"
      r"(?:_base)?)|_PASS)\\?[\"']?\]?(?:: ?str(?:ing)?)?"

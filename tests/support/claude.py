@@ -12,7 +12,7 @@ from support.local_server import serving
 CLIENT = Path(__file__).parents[2] / ".client/node_modules/.bin/claude"
 
 
-def call(name, **given):
+def call(name, /, **given):
     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": given}
 
 

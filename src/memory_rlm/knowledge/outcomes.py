@@ -134,7 +134,7 @@ def _describe(change: Event) -> str:
 def story(failure: Event, changes: list[Event]) -> str:
     command, gist = shell.essence(failure.command)[:160], shell.error_gist(failure.output)[:200]
     steps = list(dict.fromkeys(_describe(change) for change in changes))[:4]
-    text = f"`{command}` failed with: {gist}\nIt passed after {' and '.join(steps)}."
+    text = f"`{command}` failed with `{gist}`, and passed after {' and '.join(steps)}."
     [(old, new), *more] = [pair for change in changes for pair in change.changes] or [("", "")]
     if old and not more and len(old) + len(new) < 200:
         text += f" The edit replaced `{old.strip()}` with `{new.strip()}`."
