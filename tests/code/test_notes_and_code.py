@@ -1,5 +1,7 @@
 """Notes know when the code has moved on, and which branch they are from."""
 
+import time
+
 import pytest
 from support.mcp_client import ask
 from support.sandbox import context_of
@@ -88,6 +90,7 @@ def test_a_distilled_note_goes_by_the_code_at_the_time_of_its_evidence(box, late
     box.write("cart.py", TOTAL)
     box.cli("index")
     box.prompt("We decided to round only in order_total because early rounding drifts.")
+    time.sleep(0.02)  # A file's time comes from a coarser clock than an event's.
     box.write("cart.py", later)
     box.hook("SessionEnd")
     box.wait_for_worker()
