@@ -3,6 +3,8 @@
 import pytest
 from support.sandbox import context_of
 
+from memory_rlm import Memory
+
 QUESTION = "the invoice export is timing out for large customers again"
 ERROR = (
     'Exit code 1\n  File "/home/{0}/app/db.py", line {1}\n'
@@ -140,3 +142,12 @@ def test_a_reversed_note_brings_its_successor(box):
 def test_a_young_memory_recalls_despite_new_words(past):
     prompt = "invoice export for large customers is slow, please profile it"
     assert "Streaming the rows" in context_of(past.prompt(prompt))
+
+
+def test_a_large_memorys_common_words_do_not_count_as_missing(past, monkeypatch):
+    monkeypatch.setattr("memory_rlm.recall.matching._LARGE", 0)
+    monkeypatch.setattr("memory_rlm.recall.matching._TOO_COMMON", 0.4)
+    for number in range(5):
+        past.reply(f"The nightly branch build {number}", "old")
+    [hit] = Memory(past.root).search("nightly branch build streaming batches", limit=1)
+    assert (hit.id, hit.score) == ("e2", 1)

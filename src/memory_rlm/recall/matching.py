@@ -41,7 +41,8 @@ class Matches:
             phrase: fulltext.strengths(db, words.forms(phrase), filters, _ROWS_PER_PHRASE)
             for phrase in wanted
         }
-        self._common = {phrase for phrase in phrases if counts[phrase] and phrase not in wanted}
+        # A word that was not looked up must not count as missing.
+        self.weights = {p: w for p, w in self.weights.items() if p in wanted or not counts[p]}
         self.own: dict[int, float] = {}
         for phrase, found in self.strengths.items():
             for number in besides:
@@ -50,7 +51,7 @@ class Matches:
                 self.own[number] = self.own.get(number, 0) + self.weights[phrase] * strength
 
     def is_known(self, phrase: str) -> bool:
-        return phrase in self._common or bool(self.strengths.get(phrase))
+        return bool(self.strengths.get(phrase))
 
     def strengths_in(self, numbers: list[int]) -> dict[str, float]:
         """The phrases that these events have between them."""
