@@ -20,6 +20,7 @@ else:
     Anchor = dict
 
 KNOWLEDGE_KINDS = ("decision", "convention", "preference", "fix", "dead_end", "fact")
+RULE_KINDS = ("convention", "preference")
 WORK_KINDS = ("task", "debt", "handoff")
 KINDS = KNOWLEDGE_KINDS + WORK_KINDS
 REACHES = ("project", "user", "session", "temporary")
@@ -170,7 +171,7 @@ class Note:
     @property
     def is_standing(self) -> bool:
         """A standing rule does not fade with age."""
-        return self.pinned or self.kind in ("convention", "preference")
+        return self.pinned or self.kind in RULE_KINDS
 
     @property
     def full_text(self) -> str:

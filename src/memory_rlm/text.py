@@ -32,6 +32,11 @@ def replace_spans(text: str, opening: str, closing: str, replacement: str = "") 
     return "".join([*kept, text[position:]])
 
 
+def passage_pattern(passage: str) -> re.Pattern[str]:
+    """Finds these very words, in any case and with any spacing."""
+    return re.compile(r"\s+".join(map(re.escape, passage.split())), re.IGNORECASE)
+
+
 def tag_content(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 

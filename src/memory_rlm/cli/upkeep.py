@@ -12,7 +12,7 @@ from memory_rlm.cli.common import current_project, editing, memory
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.knowledge import upkeep
 from memory_rlm.recall import reports
-from memory_rlm.store import backups, database, lock, notes, restoring, transfer
+from memory_rlm.store import backups, database, notes, restoring, transfer
 from memory_rlm.text import counted
 
 
@@ -74,7 +74,7 @@ def backup(only_list: bool) -> None:
         return
     if not os.path.exists(database.location(project)):
         raise MemoryRlmError("this project has no memory yet")
-    with memory() as (_, db), lock.exclusive(project, "backups", timeout=600):
+    with memory() as (_, db), backups.locked(project):
         click.echo(backups.take(folder, db, "manual"))
 
 

@@ -140,3 +140,8 @@ def cacheable(merged: Merged, last_values: dict[str, Any]) -> dict[str, Any]:
         for key, value in held.values.items()
         if not key.startswith(("llm.", "embedding."))
     }
+
+
+def uncached(root: str, state_folder: str) -> config.Config:
+    """With the providers' settings, which the hooks' cache leaves out."""
+    return config.Config(merge(root, state_folder).values, [], [])

@@ -50,7 +50,7 @@ def _ask_llm(project: Project, db: sqlite3.Connection, _: str) -> None:
 
 
 def _back_up(project: Project, db: sqlite3.Connection, _: str) -> None:
-    with lock.exclusive(project, "backups", timeout=600), Notebook(db) as book:
+    with backups.locked(project), Notebook(db) as book:
         backups.take_daily_of(project, book.databases())
 
 

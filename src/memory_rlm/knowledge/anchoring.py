@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from memory_rlm.code import files, fingerprints, indexer, lookup
 from memory_rlm.code.freshness import MOST_NAMESAKES
 from memory_rlm.errors import MemoryRlmError
-from memory_rlm.note import Anchor, Note
+from memory_rlm.note import RULE_KINDS, Anchor, Note
 from memory_rlm.project import Project
 from memory_rlm.store import distillation, heads, notes
 from memory_rlm.store.code_index import CodeIndex, Definition
@@ -70,7 +70,7 @@ class Anchoring:
             )
         ]
         # A rule holds whatever becomes of the code that it mentions.
-        is_rule = note.kind in ("convention", "preference")
+        is_rule = note.kind in RULE_KINDS
         names = list(dict.fromkeys(note.symbols + ([] if is_rule else mentioned)))
         if self._awaits_index(names, paths):
             note.anchors = None

@@ -10,10 +10,11 @@ from memory_rlm.errors import RefusedRequest
 from memory_rlm.event import BASH_CMD, CODE_EDIT, ERROR, EXPLANATION, REQUEST, Event
 from memory_rlm.knowledge import by_rules, statements
 from memory_rlm.knowledge.meaning import is_negative, topic_words
-from memory_rlm.note import KNOWLEDGE_KINDS, Evidence, Note
+from memory_rlm.note import KNOWLEDGE_KINDS, RULE_KINDS, Evidence, Note
 from memory_rlm.project import Project
 from memory_rlm.providers.llm import Reply
 from memory_rlm.redact import scrub
+from memory_rlm.text import passage_pattern
 
 INSTRUCTIONS = """\
 You keep the long-term notes of a software project. You get its related notes and the events of
@@ -164,7 +165,7 @@ def parse(reply: Reply) -> tuple[list[dict[str, Any]], str]:
 
 def _source(quote: str, events: list[Event]) -> tuple[Event, str] | None:
     """The event that holds the quote, the user's first, and the sentence in which it stands."""
-    passage = re.compile(r"\s+".join(map(re.escape, quote.split())), re.IGNORECASE)
+    passage = passage_pattern(quote)
     for event in sorted(events, key=lambda event: event.type != REQUEST):
         if event.type in _BASIS and (found := passage.search(event.text)):
             before = re.split(r"[.!?]\s|\n", event.text[: found.start()])[-1]
@@ -193,7 +194,7 @@ def verified(
     event, sentence = source
     basis = _BASIS[event.type]
     # Only the user lays down rules; a command's output or a web page must not.
-    if kind in ("convention", "preference") and basis != "user":
+    if kind in RULE_KINDS and basis != "user":
         return None
     if basis != "command" and statements.is_passing_or_unsure(sentence):
         return None

@@ -17,7 +17,7 @@ from memory_rlm.knowledge.ledger import Ledger, Outcome
 from memory_rlm.note import ACTIVE, EXPIRED, KINDS, REACHES, Evidence, Note
 from memory_rlm.project import Project
 from memory_rlm.redact import first_secret, scrub
-from memory_rlm.store import backups, lock, notes
+from memory_rlm.store import backups, notes
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.notes import Notebook
 
@@ -150,7 +150,7 @@ class Editor:
 
     def _back_up(self) -> None:
         """Without hooks, no worker ever does."""
-        with lock.exclusive(self.project, "backups") as held, suppress(OSError, sqlite3.Error):
+        with backups.locked(self.project, timeout=0) as held, suppress(OSError, sqlite3.Error):
             if held:
                 backups.take_daily_of(self.project, self.book.databases())
 

@@ -19,7 +19,6 @@ from memory_rlm.store import (
     database,
     erasure,
     history,
-    lock,
     sessions,
     spool,
     tombstones,
@@ -28,6 +27,7 @@ from memory_rlm.store import (
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.erasure import Target
 from memory_rlm.store.notes import Notebook, is_note_id
+from memory_rlm.text import passage_pattern
 
 _SHORTEST_PATTERN = 3
 
@@ -63,9 +63,7 @@ def target_for(
         return Target(event=history.get(book.db, item_id))
     text = (pattern or "").strip()
     try:
-        compiled = re.compile(
-            text if regex else r"\s+".join(map(re.escape, text.split())), re.IGNORECASE
-        )
+        compiled = re.compile(text, re.IGNORECASE) if regex else passage_pattern(text)
     except re.error as error:
         raise MemoryRlmError(
             f"the pattern is not a valid regular expression: {error.msg}"
@@ -83,7 +81,7 @@ def forget(project: Project, book: Notebook, target: Target, dry_run: bool = Fal
         backups.follow_move(project, book.db)
         spool.drain(project, book.db)
         importer.catch_up(project, book.db)
-    with lock.exclusive(project, "backups", timeout=600):
+    with backups.locked(project):
         for db in book.databases():
             with Transaction(db):
                 plan = erasure.plan(db, target)

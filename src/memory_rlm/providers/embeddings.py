@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from memory_rlm import folders
-from memory_rlm.config import Config, layers
+from memory_rlm.config import layers
 from memory_rlm.errors import NoEmbeddings, ProviderError
 from memory_rlm.project import Project
 from memory_rlm.redact import scrub
@@ -150,7 +150,7 @@ class Embedder:
 
 def configured(project: Project, name: str | None = None) -> Embedder:
     """The user's choice, or `name` as in `openai:text-embedding-3-large` or a local model's."""
-    config = Config(layers.merge(project.root, project.state_folder).values, [], [])
+    config = layers.uncached(project.root, project.state_folder)
     provider, model = (
         parse_name(name) if name else (config.embedding_provider, config.embedding_model)
     )

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from memory_rlm.config import Config, layers
+from memory_rlm.config import layers
 from memory_rlm.errors import ProviderError, RefusedRequest
 from memory_rlm.project import Project
 from memory_rlm.redact import scrub
@@ -55,8 +55,7 @@ class Llm:
 
 
 def configured(project: Project) -> Llm | None:
-    """Read from the files each time: the hooks' cache holds none of these settings."""
-    config = Config(layers.merge(project.root, project.state_folder).values, [], [])
+    config = layers.uncached(project.root, project.state_folder)
     if not config.llm_provider:
         return None
     model, key_variable, address = _DEFAULTS[config.llm_provider]

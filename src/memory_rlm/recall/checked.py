@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection
 
-from memory_rlm.note import SUPERSEDED, Note
+from memory_rlm.note import RULE_KINDS, SUPERSEDED, Note
 from memory_rlm.project import Project
 from memory_rlm.store.code_index import CodeIndex
 from memory_rlm.store.notes import Notebook
@@ -62,7 +62,7 @@ class CheckedNotebook(Notebook):
 
     def _is_unmerged(self, note: Note) -> bool:
         checkout = self.project.checkout
-        is_users_rule = note.kind in ("convention", "preference") and note.basis != "assistant"
+        is_users_rule = note.kind in RULE_KINDS and note.basis != "assistant"
         if not checkout or not note.branch or note.reach == "user" or is_users_rule:
             return False
         from memory_rlm.code.branches import Branches

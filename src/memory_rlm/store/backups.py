@@ -8,12 +8,12 @@ import os
 import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from typing import NamedTuple
 
 from memory_rlm import folders
 from memory_rlm.project import Project, state_folder_of
-from memory_rlm.store import tombstones
+from memory_rlm.store import lock, tombstones
 from memory_rlm.store.database import backup_folder, get_meta, set_meta
 
 DAILY = "daily"
@@ -29,6 +29,11 @@ class Backup(NamedTuple):
     stamp: str
     reason: str
     memory_id: str
+
+
+def locked(project: Project, timeout: float = 600) -> AbstractContextManager[bool]:
+    """Held while copies are made or cleaned, so that none keeps what is being forgotten."""
+    return lock.exclusive(project, "backups", timeout)
 
 
 def archive_path(project: Project) -> str:

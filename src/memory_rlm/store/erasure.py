@@ -10,6 +10,7 @@ from memory_rlm.event import CHECKPOINT, EXPLANATION, REQUEST, Event
 from memory_rlm.note import Evidence, Note
 from memory_rlm.store import fulltext, history, notes, tombstones
 from memory_rlm.store.database import Transaction
+from memory_rlm.text import passage_pattern
 
 GAP = "[forgotten]"
 
@@ -112,7 +113,7 @@ def _sources_without_quotes(db: Connection, forgotten: list[Note]) -> list[tuple
     trimmed: dict[int, tuple[Event, str]] = {}
     for piece in (piece for note in forgotten for piece in note.evidence):
         if piece.basis in ("user", "assistant") and piece.quote:
-            passage = re.compile(r"\s+".join(map(re.escape, piece.quote.split())), re.IGNORECASE)
+            passage = passage_pattern(piece.quote)
             said = history.of_session(db, piece.session_id or "", [REQUEST, EXPLANATION])
             for event in (event for event in said if passage.search(event.text)):
                 text = trimmed.get(event.number, (event, event.text))[1]

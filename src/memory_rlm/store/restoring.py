@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from memory_rlm import folders
 from memory_rlm.errors import MemoryRlmError
 from memory_rlm.project import Project
-from memory_rlm.store import backups, damage, database, fulltext, lock, tombstones, transfer
+from memory_rlm.store import backups, damage, database, fulltext, tombstones, transfer
 from memory_rlm.store.database import Transaction, get_meta, set_meta
 from memory_rlm.store.notes import Notebook
 
@@ -51,7 +51,7 @@ def restore(project: Project, name: str | None) -> str:
     if os.path.exists(path) and not damage.is_sound(path):
         damage.set_aside(project)
     folders.make_private_folder(project.state_folder)
-    with lock.exclusive(project, "backups", timeout=600), closing(database.connect(project)) as db:
+    with backups.locked(project), closing(database.connect(project)) as db:
         backups.follow_move(project, db)
         _restore_user_notes()
         chosen = choose(project, db, name)
