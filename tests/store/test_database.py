@@ -1,4 +1,6 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -62,3 +64,27 @@ def test_a_job_asked_for_while_it_runs_runs_again(box):
         queue.enqueue(db, jobs.UPDATE_INDEX)
         queue.finish(db, running)
         assert len(queue.queued(db)) == 1
+
+
+def test_a_database_in_the_making_is_never_taken_for_another_programs(box):
+    """A creator that is killed has its pages rolled back, so the file grows and shrinks."""
+    box.prompt("Hello")
+    code = (
+        "import os, sys; data = open(sys.argv[1], 'rb').read()\n"
+        "fd = os.open(sys.argv[1], os.O_RDWR)"
+        "\nprint(flush=True)\nwhile True: os.pwrite(fd, data, 0); os.ftruncate(fd, 0)"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", code, box.db_path], stdout=subprocess.PIPE
+    ) as other:
+        other.stdout.readline()
+        mistakes = sum(database.is_foreign(str(box.db_path)) for _ in range(3000))
+        other.kill()
+    assert mistakes == 0
+
+
+def test_another_programs_tables_may_still_be_in_its_wal(box):
+    box.db_path.parent.mkdir()
+    with closing(sqlite3.connect(box.db_path)) as db:
+        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE turns (id, content)")
+        assert database.is_foreign(str(box.db_path))

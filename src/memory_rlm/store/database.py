@@ -46,16 +46,22 @@ def uri(path: str, options: str) -> str:
 
 def is_foreign(path: str) -> bool:
     """Whether another program made this database. Looking leaves every byte of it alone."""
+    # Ours is marked before it has a WAL, so this must be asked first.
+    has_wal = os.path.exists(path + "-wal")
     try:
-        db = sqlite3.connect(uri(path, "mode=ro&immutable=1"), uri=True)
+        db = sqlite3.connect(uri(path, "mode=ro&immutable=1"), uri=True, isolation_level=None)
         try:
-            size = os.path.getsize(path)
+            # One reading of the header: a file in the making can grow, and shrink again.
+            db.execute("BEGIN")
             application = db.execute("PRAGMA application_id").fetchone()[0]
+            has_tables = db.execute("PRAGMA schema_version").fetchone()[0]
         finally:
             db.close()
-    except (sqlite3.Error, OSError):
+    except sqlite3.Error:
         return False
-    return bool(size and application != schema.APPLICATION_ID)
+    # A WAL beside an emptied file is a leftover.
+    in_use = has_tables or (has_wal and os.path.exists(path) and os.path.getsize(path))
+    return bool(in_use and application != schema.APPLICATION_ID)
 
 
 def location(project: Project) -> str:
