@@ -163,6 +163,19 @@ def test_work_from_a_start_above_several_repositories_is_found_in_each(home):
     assert web.files_holding("walrus") == []
 
 
+def test_what_is_taken_over_from_above_gets_the_repositorys_own_patterns(home):
+    above = Sandbox(home, home / "work")
+    api = Sandbox.repository(home, above.root / "api")
+    api.write(".claude/memory-rlm.toml", '[capture]\nsecret_patterns = ["TICKET-[0-9]+"]')
+    api.cli("config", "approve")
+    above.prompt("Refund TICKET-4711")
+    above.edit("api/pay.py", "a", "b")
+    api.cli("status")
+    api.cli("status")
+    [request] = api.texts("request")
+    assert request.startswith("Refund") and "4711" not in request
+
+
 def test_a_start_above_an_excluded_project_does_not_record_its_files(home):
     above = Sandbox(home, home / "work")
     above.configure('[capture]\nexclude_projects = ["~/work/client"]')

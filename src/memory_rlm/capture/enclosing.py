@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from functools import partial
 
-from memory_rlm.capture import privacy
+from memory_rlm.capture import messages, privacy
 from memory_rlm.core import identity
 from memory_rlm.core.checkout import ancestors
 from memory_rlm.core.event import CODE_EDIT
 from memory_rlm.core.project import Project
+from memory_rlm.core.redact import scrub
 from memory_rlm.store import database, events, fulltext, history, tombstones
 
 TYPE_CHECKING = False
@@ -62,6 +64,8 @@ def has_work_on(project: Project) -> bool:
 def _copy(
     project: Project, db: sqlite3.Connection, outer: Project, source: sqlite3.Connection
 ) -> None:
+    from memory_rlm.store import rewriting
+
     excluded = privacy.normalised_globs(project.config, [project.root])
     name, prefix = os.path.basename(outer.state_folder), _prefix(project, outer)
     # The last edit is read again, since its turn may have had no reply yet.
@@ -77,6 +81,11 @@ def _copy(
     if not edits:
         return
     last, copies = edits[-1].number, [turns[number] for number in sorted(turns)]
+    # The project above knows nothing of this one's own patterns.
+    redacted = partial(
+        scrub, limit=messages.PROMPT_LIMIT, patterns=project.config.capture_secret_patterns
+    )
+    copies = [rewriting.of_event(event, redacted) or event for event in copies]
     for event in copies:
         event.number, event.detail[COPIED_FROM] = 0, name
     with database.Transaction(db):
