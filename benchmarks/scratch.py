@@ -52,8 +52,9 @@ class Scratch:
 def enter(place: Scratch) -> None:
     """For using the package in this process, which must then not find the user's own folders."""
     path = os.environ["PATH"]
+    kept = {k: v for k, v in place.environment.items() if k != "CLAUDE_PROJECT_DIR"}
     os.environ.clear()
-    os.environ.update(HOME=str(place.home), PATH=path)
+    os.environ.update(kept, PATH=path)
     place.run("config", "set", "embedding.provider", "none")
 
 

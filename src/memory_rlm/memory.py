@@ -11,6 +11,7 @@ from memory_rlm.capture.quoting import one_line
 from memory_rlm.core import notices
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import READ_ONLY, Project, find_project
+from memory_rlm.core.text import well_formed
 from memory_rlm.notes import forgetting, review
 from memory_rlm.notes.checked import CheckedNotebook
 from memory_rlm.notes.distilling import judging
@@ -25,12 +26,15 @@ from memory_rlm.search.query import search
 from memory_rlm.store import access, database, fulltext, legacy_files, project_db, sessions
 from memory_rlm.store.notes import Notebook
 from memory_rlm.store.recovery import salvage
-from memory_rlm.worker import merging
+from memory_rlm.work import building, commits
+from memory_rlm.work.log import Log
+from memory_rlm.worker import merging, queue
 
 __all__ = ["Hit", "Memory", "MemoryRlmError"]
 
 SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 _MAX_VAULT_WARNINGS = 5
+_WORK_SECONDS = 2
 
 
 class Memory:
@@ -65,6 +69,9 @@ class Memory:
         file: str | None = None,
         since: str | None = None,
         until: str | None = None,
+        branch: str | None = None,
+        author: str | None = None,
+        agent: str | None = None,
         min_score: float = 0,
         min_confidence: float = 0,
     ) -> list[Hit]:
@@ -79,6 +86,9 @@ class Memory:
             file=file,
             since=since,
             until=until,
+            branch=branch,
+            author=author,
+            agent=agent,
             min_score=min_score,
             min_confidence=min_confidence,
         )
@@ -88,7 +98,8 @@ class Memory:
         self, text: str, in_projects: Sequence[str] = (), neighbours: bool = False, **options: Any
     ) -> Results:
         """Search this memory, or those of the named projects. `options` are fields of `Query`."""
-        with self.open() as db:
+        with self.work() as log:
+            db = log.db
             query = Query(text, asker=self.session(db), **options)
             if in_projects:
                 names = list(in_projects)
@@ -154,6 +165,14 @@ class Memory:
             yield db
 
     @contextmanager
+    def work(self, seconds: float = _WORK_SECONDS) -> Iterator[Log]:
+        """Open the work log. What takes longer than `seconds` to derive is left to the worker."""
+        with self.open() as db:
+            if not self.project.read_only:
+                _derive_work(self.project, db, seconds)
+            yield Log(self.project, db)
+
+    @contextmanager
     def reading(self) -> Iterator[CheckedNotebook]:
         """Open the notes for showing, checked against the code and the branch."""
         with self.open() as db, (book := CheckedNotebook(self.project, db)):
@@ -210,6 +229,16 @@ def _catch_up(project: Project, db: sqlite3.Connection) -> None:
             judging.catch_up(book)
     except sqlite3.OperationalError as error:
         project.log("error", f"cannot judge the notes again: {error}")
+
+
+def _derive_work(project: Project, db: sqlite3.Connection, seconds: float) -> None:
+    try:
+        with access.impatient(db):
+            if not (building.update(db, 10 * seconds) and commits.update(project, db, seconds)):
+                queue.enqueue(db, queue.UPDATE_INDEX, well_formed(project.work_folder))
+                queue.start_worker(project)
+    except sqlite3.OperationalError as error:
+        project.log("warning", f"cannot bring the work log up to date: {error}")
 
 
 def _warnings(project: Project, db: sqlite3.Connection) -> Iterator[str]:

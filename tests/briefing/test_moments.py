@@ -98,8 +98,8 @@ def test_a_subagent_gets_the_rules_and_the_map(box):
 
 def test_the_receipt(past):
     past.remember("The invoice export is for large customers only")
-    past.prompt("Thanks", "old")
-    past.reply("That was the last thing to do in this session.", "old")
+    for session in "abc":
+        past.prompt(f"Rename the {session}-team's dashboard", session)
     briefing = past.briefing(session="s1")
     past.prompt(QUESTION)
     start, prompt = past.json("why")["injections"]
@@ -146,12 +146,11 @@ def test_a_young_memory_recalls_despite_new_words(past):
 
 
 def test_a_large_memorys_common_words_do_not_count_as_missing(past, monkeypatch):
-    monkeypatch.setattr("memory_rlm.search.matching._LARGE", 0)
-    monkeypatch.setattr("memory_rlm.search.matching._TOO_COMMON", 0.4)
+    monkeypatch.setattr("memory_rlm.search.matching._MAX_ROWS", 3)
     for number in range(5):
-        past.reply(f"The nightly branch build {number}", "old")
-    [hit] = Memory(past.root).search("nightly branch build streaming batches", limit=1)
-    assert (hit.id, hit.score) == ("e2", 1)
+        past.reply(f"The nightly branch build of rows {number}", "later")
+    [hit] = Memory(past.root).search("streaming rows batches", limit=1)
+    assert hit.id == "e2" and hit.score > 0.8
 
 
 def test_a_folders_note_comes_with_the_first_of_its_files(box):

@@ -33,6 +33,7 @@ def _indexes(db):
     return {
         "the index of words": _rows(db, "SELECT * FROM temp.event_words"),
         "the index of notes": _rows(db, "SELECT * FROM temp.note_words"),
+        "the index of lines": _rows(db, "SELECT * FROM edited_lines"),
         "the index of files": _rows(db, "SELECT * FROM event_files"),
     }
 

@@ -5,33 +5,18 @@ import pytest
 
 from memory_rlm.search import embedding, matching, matrix
 from memory_rlm.search.snippets import snippet
-from memory_rlm.store import fulltext, vectors
+from memory_rlm.store import fulltext, passages, vectors
 
 
-def test_words_beyond_the_budget_still_order_the_shortlist(box, monkeypatch):
-    for name, value in {"_LARGE": 0, "_TOO_COMMON": 0.8, "_ROWS_PER_ROOT_OF_SIZE": 0}.items():
-        monkeypatch.setattr(matching, name, value)
-    monkeypatch.setattr(matching, "_CANDIDATES", 2)
-    for text in ("walrus tusk", "walrus fin", "seal tusk", "boar tusk", "boar snout"):
-        box.reply(f"{text} here")
+def test_a_common_word_counts_beyond_the_rows_that_are_read(box, monkeypatch):
+    monkeypatch.setattr(matching, "_MAX_ROWS", 3)
+    for text in ("walrus tusk", "walrus fin", *(f"tusk {n}" for n in range(8))):
+        box.reply(text)
     with box.db() as db:
-        fulltext.update(db)
-        matches = matching.Matches(db, ["here", "tusk", "walrus"], fulltext.Filters(), also=[4])
-    assert matching.best(matches.own) == [1, 2, 4]
-    assert matches.coverage([1]) == 1
-
-
-def test_only_a_word_that_is_common_throughout_is_left_out(box, monkeypatch):
-    for name, value in {"_LARGE": 0, "_SAMPLED": 0, "_STRETCH": 4, "_TOO_COMMON": 0.4}.items():
-        monkeypatch.setattr(matching, name, value)
-    for n in range(20):
-        box.reply(f"always {n} {'briefly' if 4 <= n < 10 else ''}")
-    with box.db() as db:
-        fulltext.update(db)
-        assert fulltext.is_everywhere(db, ["always"], 0.6, 4)
-        both = matching.Matches(db, ["always", "briefly"], fulltext.Filters())
-        alone = matching.Matches(db, ["always"], fulltext.Filters())
-    assert (list(both.weights), len(both.own), len(alone.own)) == (["briefly"], 6, 20)
+        matches = matching.Matches(db, "", ["tusk", "walrus"], fulltext.Filters())
+    assert list(map(passages.event_of, matching.best(matches.own, 3))) == [1, 2, 10]
+    assert max(matches.own.values()) == pytest.approx(1)
+    assert 0 < matches.weights["tusk"] < matches.weights["walrus"]
 
 
 def test_a_change_of_the_vectors_reads_only_its_block(box, monkeypatch):

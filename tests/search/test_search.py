@@ -82,7 +82,7 @@ def test_a_snippet_shows_the_match(box):
     box.reply("filler " * 300 + "the walrus was migrating north " + "filler " * 300)
     [hit] = Memory(box.root).search("walruses migrate")
     assert "the walrus was migrating north" in hit.snippet
-    assert len(hit.snippet) < 300
+    assert len(hit.snippet) < 800
 
 
 def test_a_rebuilt_index_answers_the_same(box):

@@ -97,7 +97,10 @@ def test_notes_of_format_5_are_found_by_file(box, padding, backups_taken):
     with box.db() as db:
         db.executescript(
             "DROP TABLE note_files; DROP INDEX notes_by_sort; DROP INDEX notes_by_state;"
-            " DROP INDEX sessions_by_activity; DROP TABLE inherited; PRAGMA user_version = 5"
+            " DROP INDEX sessions_by_activity; DROP TABLE inherited; PRAGMA user_version = 5;"
+            " DROP TRIGGER divide_again; ALTER TABLE sessions DROP divided; DROP TABLE pieces;"
+            " DROP TABLE piece_index; DROP TABLE edited_lines; DROP TABLE commits;"
+            " DROP TABLE commit_links"
         )
         db.execute("INSERT INTO meta VALUES ('padding', zeroblob(?))", [padding])
     with box.db() as db, Notebook(db) as book:

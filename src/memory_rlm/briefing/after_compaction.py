@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from memory_rlm.briefing import session_state
 from memory_rlm.briefing.layout import Item, Section, render
 from memory_rlm.briefing.leading_notes import LeadingNotes
-from memory_rlm.briefing.session_state import FileActivity, Work
 from memory_rlm.capture import authorship
 from memory_rlm.capture.quoting import clipped, one_line, quote, request, speaker
 from memory_rlm.core import shell
 from memory_rlm.core.event import Event
 from memory_rlm.core.project import Project
 from memory_rlm.store import history
+from memory_rlm.work import session_state
+from memory_rlm.work.session_state import FileActivity, SessionState
 
 _DEPTH = 900
 _INTRO = (
@@ -28,7 +28,7 @@ _STEERING = re.compile(
 
 def build(project: Project, db: Connection, known: LeadingNotes) -> tuple[str, list[Section]]:
     session_id = known.session_id
-    state = Work(db, session_id, _DEPTH)
+    state = session_state.read(db, session_id, _DEPTH)
     requests = state.telling_requests()
     files = session_state.active_files(state.actions)
     edited = [activity for activity in files if activity.edits]
@@ -65,7 +65,7 @@ def build(project: Project, db: Connection, known: LeadingNotes) -> tuple[str, l
 
 def checkpoint(db: Connection, session_id: str) -> tuple[str, list[str], list[int]]:
     """A searchable record of where the work stood: its text, files and the events it quotes."""
-    state = Work(db, session_id, _DEPTH)
+    state = session_state.read(db, session_id, _DEPTH)
     requests, todos, failures = (
         state.telling_requests()[-1:],
         state.open_todos(),
@@ -94,7 +94,7 @@ def _request(event: Event, *limits: int) -> Item:
     return Item(*forms, position=event.time, ids=[event.id])
 
 
-def _latest(state: Work, requests: list[Event]) -> list[Item]:
+def _latest(state: SessionState, requests: list[Event]) -> list[Item]:
     """A short request, such as "do 2 and 3", means little without what it answers."""
     items = [_request(event, 600, 2500) for event in requests[-1:]]
     if answered := _answered(state):
@@ -106,7 +106,7 @@ def _latest(state: Work, requests: list[Event]) -> list[Item]:
     return items
 
 
-def _answered(state: Work) -> Event | None:
+def _answered(state: SessionState) -> Event | None:
     short = state.requests and len(state.requests[-1].text) < 80
     return state.reply_before(state.requests[-1]) if short else None
 
@@ -126,7 +126,7 @@ def _earlier(requests: list[Event]) -> list[Item]:
     return [_request(e, *((200, 500, 1200) if _is_prose(e.text) else (200,))) for e in wanted]
 
 
-def _plan_and_todos(state: Work) -> list[Item]:
+def _plan_and_todos(state: SessionState) -> list[Item]:
     items = [
         Item(
             f"{'in progress' if status == 'in_progress' else 'to do'}: {quote(subject, 160, e.id)}"
@@ -142,7 +142,7 @@ def _plan_and_todos(state: Work) -> list[Item]:
     return items
 
 
-def _failure(state: Work, event: Event) -> Item:
+def _failure(state: SessionState, event: Event) -> Item:
     return Item(state.failure_line(event, 200), state.failure_line(event, 500))
 
 
@@ -169,7 +169,7 @@ def _read(paths: list[str]) -> list[Item]:
     return [Item(row) for row in _in_rows((f"`{path}`" for path in paths[:40]), 200)]
 
 
-def _names(state: Work, edited: list[FileActivity]) -> list[Item]:
+def _names(state: SessionState, edited: list[FileActivity]) -> list[Item]:
     listed = {name for activity in edited[:8] for name in activity.symbols()[:3]}
     names = [name for name in session_state.written_names(state.actions) if name not in listed]
     return [Item(row) for row in _in_rows(names[:50], 160)]
@@ -181,7 +181,7 @@ def _conclusion(event: Event) -> Item:
     return Item(*forms, position=math.inf if event.agent else event.time, ids=[event.id])
 
 
-def _commands(state: Work) -> list[Item]:
+def _commands(state: SessionState) -> list[Item]:
     """Builds and tests get a line each; git and the like share a few."""
     lines, others = [], []
     for spellings in session_state.working_commands(state.actions):

@@ -44,6 +44,9 @@ class LeadingNotes:
         quoted = self._noted.get(event.number, "")
         return self.was_reversed_in([event]) or len(event.text) <= len(quoted) + 3
 
+    def has_noted(self, number: int | None) -> bool:
+        return number in self._reversed or number in self._noted
+
     def commands(self) -> dict[str, Note]:
         return {note.command: note for note in self.active if note.command}
 

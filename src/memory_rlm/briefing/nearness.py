@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 
 
 class Nearness:
-    """From 0 to 1, by event number and by note uid. Without an answer it knows of none."""
+    """From 0 to 1, by a passage's key, a piece's number and a note's uid."""
 
     def __init__(self, project: Project, db: Connection, text: str, ask: Ask | None) -> None:
         self.events: dict[int, float] = {}
+        self.works: dict[int, float] = {}
         self.notes: dict[str, float] = {}
         # The last event that has a vector. Nothing is known of later ones.
         self.through = 0
@@ -36,4 +37,5 @@ class Nearness:
         self.notes = answer["notes"]
         if answer["lineage"] == history.lineage(db):
             self.events = {int(number): value for number, value in answer["events"].items()}
+            self.works = {int(number): value for number, value in answer["works"].items()}
             self.through = answer["through"]

@@ -1,131 +1,100 @@
-"""The earlier notes and exchanges that bear on a prompt. Silence beats noise."""
+"""The earlier notes and conclusions that bear on a prompt. Silence beats noise."""
 
 from __future__ import annotations
 
-import math
-from sqlite3 import Connection
+import re
 
+from memory_rlm.briefing import related_work
 from memory_rlm.briefing.layout import Item, Section
 from memory_rlm.briefing.nearness import Nearness
 from memory_rlm.briefing.recall import Recall, note_item
-from memory_rlm.capture.quoting import age, one_line, said
-from memory_rlm.core.event import EXPLANATION, FORGOTTEN, REQUEST, Event
-from memory_rlm.search import matching, ranking
+from memory_rlm.briefing.related_work import Related
+from memory_rlm.capture import authorship
+from memory_rlm.capture.quoting import age, clipped, one_line, speaker
+from memory_rlm.core.event import EXPLANATION, FORGOTTEN, Event
+from memory_rlm.search import ranking
 from memory_rlm.search.matching import Matches
 from memory_rlm.search.snippets import snippet
-from memory_rlm.store import fulltext, history, words
+from memory_rlm.store import fulltext, history, passages, pieces, words
+from memory_rlm.store.pieces import Piece
+from memory_rlm.work import phrasing, titles
+from memory_rlm.work.log import DISCUSSED, EDITED, Log
+from memory_rlm.work.phrasing import EVERYDAY
+from memory_rlm.work.turns import plan_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memory_rlm.briefing.nearness import Ask
     from memory_rlm.core.note import Note
 
-# What any prompt may say, whatever it is about.
-_EVERYDAY = frozenset(
-    """actually add added ahead already another anything back bit change changed changes check code
-    commit continue currently done else everything file files fine first fix get give go going good
-    got great help hmm instead just keep know last let lets like look looks make many maybe mean
-    much need needs new next ok okay one ones other out project push put really right run same see
-    seem seems show something start still sure take tell test tests thanks thing things think time
-    try update use used uses using want way well work working works yeah yes""".split()
-)
 _MAX_NOTES = 40
 _MAX_PHRASES = 24
-_CANDIDATES = 24
 _MIN_WORDS = 2
-_YOUNG_MEMORY_EVENTS = 20
-_MIN_SHARE_OF_BEST = 0.5
-_SAME_SESSION_FACTOR = 0.7
 _MIN_NOTE_COVERAGE = 0.45
 _MIN_NOTE_NEARNESS = 0.45
-# Three are shown, and the receipt names the runners-up.
-_MAX_EXCHANGES = 5
-
-
-class _Topic:
-    """A prompt's words, against the part of the memory that the session does not hold."""
-
-    def __init__(self, db: Connection, phrases: list[str], held: list[int], near: Nearness) -> None:
-        said = fulltext.Filters(types=[REQUEST, EXPLANATION])
-
-        def leading(scores: dict[int, float]) -> list[int]:
-            return fulltext.passing(db, matching.best(scores, 8 * _CANDIDATES), said)[:_CANDIDATES]
-
-        self.near = near
-        nearest = leading({number: near.events[number] for number in near.events.keys() - held})
-        # Looking up the type of every match would be most of a large memory's cost.
-        is_large = matching.is_large(db)
-        within = fulltext.Filters() if is_large else said
-        self.matches = Matches(db, phrases, within, besides=held, also=nearest, hurry=is_large)
-        self.candidates = leading(self.matches.own) + nearest
-        self.weights = {p: weight for p, weight in self.matches.weights.items() if " " not in p}
-        self.weights = self.weights or self.matches.weights
-        known = {phrase for phrase in self.weights if self.matches.is_known(phrase)}
-        self.known_share = len(known) / len(self.weights)
-        # A young memory has not seen most words, so there a new one says little.
-        surprise = min(self.matches.total / _YOUNG_MEMORY_EVENTS, 1)
-        self.familiarity = len(known) / (len(known) + surprise * (len(self.weights) - len(known)))
-        self.weights = {p: w if p in known else w * surprise for p, w in self.weights.items()}
-        # The larger the memory, the more of any prompt some exchange has by chance.
-        self.least_coverage = 0.2 + 0.1 * math.log10(max(self.matches.total / 300, 1))
-        self.least_nearness = 0.28 + 0.08 * math.log10(max(self.matches.total / 300, 1))
-
-    def coverage(self, strengths: dict[str, float]) -> float:
-        had = sum(weight * min(strengths.get(p, 0), 1) for p, weight in self.weights.items())
-        return had / sum(self.weights.values())
-
-    def is_met_by(self, strengths: dict[str, float]) -> bool:
-        """Words that the memory has never seen are the best sign of a new subject.
-
-        The constants are a logistic fit, rounded; benchmarks/recall.py measures the result.
-        """
-        count, coverage = len(strengths.keys() & self.weights.keys()), self.coverage(strengths)
-        evidence = 2.7 * coverage + 7 * self.familiarity + 1.5 * math.log(max(count, 1))
-        is_enough = count >= _MIN_WORDS and coverage >= self.least_coverage
-        return is_enough and evidence >= 7.8
-
-
-class _Exchange:
-    """A request and its last reply, judged by their words, and by meaning if they have vectors."""
-
-    def __init__(self, topic: _Topic, request: Event | None, reply: Event) -> None:
-        self.topic, self.request, self.reply = topic, request, reply
-        self.numbers = [each.number for each in (request, reply) if each]
-        self.strengths = topic.matches.strengths_in(self.numbers)
-        weights = topic.matches.weights
-        by_words = sum(weights[p] * s for p, s in self.strengths.items()) / sum(weights.values())
-        self.has_vectors = reply.number <= topic.near.through
-        self.nearness = max(topic.near.events.get(number, 0) for number in self.numbers)
-        self.match = (by_words + self.nearness) / 2 if self.has_vectors else by_words
-
-    def is_related(self) -> bool:
-        if self.has_vectors:
-            return self.nearness >= self.topic.least_nearness
-        return self.topic.coverage(self.strengths) >= self.topic.least_coverage
-
-    def is_convincing(self) -> bool:
-        if self.has_vectors:
-            return self.is_related() and self.nearness + 0.75 * self.topic.known_share >= 0.975
-        return self.topic.is_met_by(self.strengths)
+_MAX_WORKS = 2
+_MAX_POINTED_WORDS = 12
+_MAX_REVISIONS = 3
+_DERIVING_SECONDS = 0.1
+_ASKS_ABOUT_PAST = (
+    r"(?i)\b(?:(?:why|how|what|where|when) did we|did we (?:ever|decide)|last (?:time|week|month)|"
+    r"remind me|the other day|(?:earlier|previous|another) session\b.{0,20}\bwe)\b"
+)
+_MIN_TELLING_NEARNESS = 0.4
+_WIDTHS = (240, 480)
 
 
 def inject(recall: Recall, prompt: Event, ask: Ask | None = None) -> str:
     """The text for a prompt that has just been captured, which is empty if nothing bears on it."""
     fulltext.update_one_batch(recall.db)
+    if set(pieces.undivided_sessions(recall.db)) - {recall.session_id}:
+        from memory_rlm.work import building
+
+        building.update(recall.db, _DERIVING_SECONDS, besides=recall.session_id)
     section = Section("Earlier, on this topic", _items(recall, prompt, ask), 1)
     return recall.inject("prompt", [section], recall.project.config.recall_prompt_chars)
 
 
+def topic_of(prompt: Event) -> tuple[str, list[str]]:
+    """The start of a prompt, and the phrases of it that could name a subject."""
+    text = prompt.text.removeprefix(authorship.PLAN_OPENING)[:600]
+    phrases = [p for p in words.phrases(text) if p not in EVERYDAY and not p.isdigit()]
+    return text, phrases[:_MAX_PHRASES]
+
+
 def _items(recall: Recall, prompt: Event, ask: Ask | None) -> list[Item]:
-    db, text = recall.db, prompt.text[:600]
-    phrases = [p for p in words.phrases(text) if p not in _EVERYDAY][:_MAX_PHRASES]
+    text, phrases = topic_of(prompt)
     if len(phrases) < _MIN_WORDS:
         return []
-    near = Nearness(recall.project, db, text, ask)
-    topic = _Topic(db, phrases, [prompt.number, *recall.held_turns()], near)
+    near = Nearness(recall.project, recall.db, text, ask)
+    held = {prompt.number, *recall.held_turns()}
+    matches = Matches(recall.db, text, phrases, fulltext.Filters(), hurry=True, besides=held)
+    notes = _notes(recall, matches, near)
+    found = [_note(recall, note, match) for note, match in notes if match and recall.is_news(note)]
+    # What was said is no news if a note says the same, and misleads if that note was reversed.
+    settled = {
+        number
+        for note, match in notes
+        for piece in note.evidence
+        for number in piece.events
+        if not note.is_active or (match and piece.basis == "user")
+    }
+    asked = phrasing.subject_words(text)
+    # Two plain words, as in "create a summary", are a chore and not a subject.
+    has_subject = len(phrases) > _MIN_WORDS and len(asked) >= _MIN_WORDS
+    if has_subject and (len(held) == 1 or _turns_elsewhere(prompt, matches)):
+        related = related_work.find(matches, text, near, held)
+        found += _conclusions(
+            recall, matches, _convincing(recall, prompt, related, held), settled, asked
+        )
+    return sorted(found, key=lambda item: -item.score)
+
+
+def _notes(recall: Recall, matches: Matches, near: Nearness) -> list[tuple[Note, float]]:
+    """Those that have some of the prompt, each with how well it fits; 0 if not well enough."""
     with recall.book() as book:
-        worded = book.with_phrases(list(topic.weights), _MAX_NOTES, _MIN_WORDS)
-        by_uid = {note.uid: (note, _bearing(note, found, topic)) for note, found in worded}
+        worded = book.with_phrases(matches.single_words, _MAX_NOTES, _MIN_WORDS)
+        by_uid = {note.uid: (note, _bearing(note, found, matches)) for note, found in worded}
         alike = [uid for uid, value in near.notes.items() if value >= _MIN_NOTE_NEARNESS]
         for note in book.with_uids(sorted(alike, key=lambda uid: -near.notes[uid])[:_MAX_NOTES]):
             by_uid[note.uid] = note, max(by_uid.get(note.uid, (note, 0))[1], near.notes[note.uid])
@@ -135,29 +104,14 @@ def _items(recall: Recall, prompt: Event, ask: Ask | None) -> list[Item]:
             (book.successor(note), match) for note, match in notes if match and not note.is_active
         ]
         fitting = {note.uid for note, match in notes if match}
-        notes += [(book.get(n.id), match) for n, match in replaced if n and n.uid not in fitting]
-    found = [_note(recall, note, match) for note, match in notes if match and recall.is_news(note)]
-    # An exchange is no news if a note says the same, and misleads if that note was reversed.
-    settled = {
-        number
-        for note, match in notes
-        for piece in note.evidence
-        for number in piece.events
-        if not note.is_active or (match and piece.basis == "user")
-    }
-    # Two plain words, as in "create a summary", are a chore and not a subject.
-    if len(phrases) > _MIN_WORDS:
-        found += _exchanges(recall, topic, phrases, settled)
-    return sorted(found, key=lambda item: -item.score)
+        return notes + [(book.get(n.id), m) for n, m in replaced if n and n.uid not in fitting]
 
 
-def _bearing(note: Note, found: list[str], topic: _Topic) -> float:
+def _bearing(note: Note, shared: list[str], matches: Matches) -> float:
     """A note is short, so it is enough that the prompt has much of the note."""
-    shared = [phrase for phrase in found if phrase in topic.weights]
-    own = [p for p in words.phrases(note.text[:600]) if " " not in p and p not in _EVERYDAY]
-    match = max(
-        topic.coverage(dict.fromkeys(shared, 1)), len(shared) / max(len(own), len(shared), 1)
-    )
+    own = [p for p in words.phrases(note.text[:600]) if " " not in p and p not in EVERYDAY]
+    of_prompt = matches.weight_of(shared) / matches.weight_of(matches.single_words)
+    match = max(of_prompt, len(shared) / max(len(own), len(shared), 1))
     return match if len(shared) >= _MIN_WORDS and match >= _MIN_NOTE_COVERAGE else 0
 
 
@@ -167,57 +121,169 @@ def _note(recall: Recall, note: Note, coverage: float) -> Item:
     return note_item(note, recall.now, factors)
 
 
-def _exchanges(recall: Recall, topic: _Topic, phrases: list[str], settled: set[int]) -> list[Item]:
-    db = recall.db
-    found: dict[int, _Exchange] = {}
-    for event in history.by_numbers(db, topic.candidates):
-        if not recall.is_held(event.session_id, event.time):
-            request = event if event.type == REQUEST else history.request_before(db, event)
-            reply = history.last_reply_to(db, event) if event.type == REQUEST else event
-            if not (reply and reply.still_stands and (not request or request.still_stands)):
-                continue
-            if settled.isdisjoint((each := _Exchange(topic, request, reply)).numbers):
-                found[reply.number] = each
+def _turns_elsewhere(prompt: Event, matches: Matches) -> bool:
+    """Whether a prompt in the middle of a session leaves what that has been about."""
+    if re.search(_ASKS_ABOUT_PAST, prompt.text[:300]):
+        return True
+    used = [p for p, events in matches.absent_events.items() if events != {prompt.number}]
+    return 1 - matches.weight_of(used) >= ranking.MIN_NEW_SHARE and not phrasing.refers_back(
+        prompt.text
+    )
 
-    ranked = sorted(found.values(), key=lambda exchange: -exchange.match)
-    # Words and meaning have different scales, so the best of either sort may open the way.
-    leaders = {each.has_vectors: each for each in reversed(ranked)}
-    ranked = [each for each in ranked if leaders[each.has_vectors].is_convincing()]
-    fitting = []
-    for index, each in enumerate(ranked):
-        earlier = [other.reply for other in ranked[:index]]
-        variety = _SAME_SESSION_FACTOR ** sum(
-            e.session_id == each.reply.session_id for e in earlier
-        )
-        is_close = each.match * variety >= _MIN_SHARE_OF_BEST * ranked[0].match
-        if is_close and each.is_related() and all(e.text != each.reply.text for e in earlier):
-            fitting.append((each, variety))
-    fitting.sort(key=lambda pair: -pair[0].match * pair[1])
-    most = _MAX_EXCHANGES + sum(each.reply.id in recall.had for each, _ in fitting)
+
+def _convincing(
+    recall: Recall, prompt: Event, related: list[Related], held: set[int]
+) -> list[Related]:
+    is_opening = len(held) == 1 or re.search(_ASKS_ABOUT_PAST, prompt.text[:300])
+    least = ranking.MIN_RECALL_AT_OPENING if is_opening else ranking.MIN_RECALL_LATER
+    # Whoever was handed a plan has all that came of writing it.
+    plans = {piece.plan_title for piece in pieces.of_session(recall.db, recall.session_id)}
+    plans = (plans if recall.holds_all else set()) | {titles.of_plan(plan_text(prompt))}
+    is_question = "?" in prompt.text[:300]
+    fitting = [
+        each
+        for each in related
+        if each.likelihood >= least
+        and (each.shared_words >= _MIN_WORDS or each.has_vectors)
+        and not recall.is_held(each.piece.session_id, each.piece.started)
+        and not (each.piece.plan_title and each.piece.plan_title in plans)
+        and (is_question or not each.is_routine)
+    ]
     return [
-        _exchange(
-            recall, each.request, each.reply, phrases, {"match": each.match, "variety": variety}
-        )
-        for each, variety in fitting[:most]
+        e for e in fitting if e.likelihood >= ranking.MIN_SHARE_OF_LIKELIEST * fitting[0].likelihood
     ]
 
 
-def _exchange(
+def _best_passage(recall: Recall, matches: Matches, keys: list[int]) -> tuple[Event, str] | None:
+    """Of those with the most of the prompt's words, the first that is more than narration."""
+    events = {e.number: e for e in history.by_numbers(recall.db, map(passages.event_of, keys[:6]))}
+    for key in keys[:6]:
+        event = events.get(passages.event_of(key))
+        if not (event and event.still_stands) or event.agent or not passages.is_all_prose(event):
+            continue
+        _, text = passages.of(event)[passages.index_of(key)]
+        if event.type == EXPLANATION and not phrasing.is_narration(text):
+            return event, text
+    return None
+
+
+def _said(
+    recall: Recall, matches: Matches, piece: Piece, keys: list[int]
+) -> list[tuple[Event, str]]:
+    """What a piece found and concluded, or else said of the prompt's words."""
+    numbers = filter(None, (piece.request, piece.finding, piece.conclusion))
+    events = {event.number: event for event in history.by_numbers(recall.db, numbers)}
+    said = {
+        number: (events[number], text)
+        for number, text in ((piece.conclusion, piece.outcome), (piece.finding, piece.reason))
+        if number in events
+    }
+    if (
+        piece.finding == piece.conclusion
+        and piece.conclusion in said
+        and piece.reason[:60] in piece.outcome
+    ):
+        said[piece.conclusion] = events[piece.conclusion], piece.outcome
+    # Some passage will have any few words of a long prompt.
+    is_pointed = len(matches.single_words) <= _MAX_POINTED_WORDS
+    if (is_pointed or not said) and (best := _best_passage(recall, matches, keys)):
+        asked = phrasing.subject_words(" ".join(matches.weights))
+        told = phrasing.subject_words(" ".join(text for _, text in said.values()))
+        has_more = len(asked & phrasing.subject_words(best[1]) - told) >= _MIN_WORDS
+        if (
+            has_more
+            or not said
+            or (best[0].number in said and best[1] == " ".join(best[0].text.split()))
+        ):
+            said[best[0].number] = (
+                best[0],
+                phrasing.gist(re.sub(r"#+ |```\w*", "", best[1]), 1000) or best[1],
+            )
+            if len(said) > 2:
+                del said[piece.conclusion or 0]
+    # A short "done" means nothing without what was asked.
+    if said and piece.request in events and sum(len(text) for _, text in said.values()) < 120:
+        asked_for = authorship.gist(events[piece.request])
+        if len(asked_for) > len(piece.title) + 20:
+            said[piece.request] = events[piece.request], asked_for
+    return sorted(said.values(), key=lambda each: (each[0].time, each[0].number))
+
+
+def _line(
     recall: Recall,
-    request: Event | None,
-    reply: Event,
+    log: Log,
+    piece: Piece,
+    said: list[tuple[Event, str]],
     phrases: list[str],
-    factors: dict[str, float],
-) -> Item:
-    """What was asked, and what was concluded."""
-    when = age(reply.time, recall.now) + (
-        f", on {reply.branch}" if reply.branch not in (None, recall.project.branch()) else ""
+    width: int,
+) -> str:
+    work = log.of(piece)
+    title = piece.title if piece.title_rank >= titles.TASK else work.title
+    facts = [age(piece.ended, recall.now)]
+    if work.state not in (DISCUSSED, EDITED):
+        facts.append(work.state)
+    if piece.branch not in (None, recall.project.branch()):
+        facts.append(f"on {piece.branch}")
+    quotes = (
+        f"{speaker(event)}: “{_cut(text, phrases, width)}” [{event.id}]" for event, text in said
     )
-    asked = f" {said(request, 110)};" if request else ""
-    who = "a subagent" if reply.agent else "the assistant"
-    text = reply.text.replace(FORGOTTEN, "…")
-    forms = (
-        f"{one_line(when)},{asked} {who}: “{snippet(text, phrases, width)}” [{reply.id}]"
-        for width in (230, 450)
-    )
-    return Item(*forms, ids=[e.id for e in (request, reply) if e], factors=factors)
+    return one_line(f"“{title}” [{work.id}], {', '.join(facts)}; {'; '.join(quotes)}".rstrip("; "))
+
+
+def _cut(text: str, phrases: list[str], width: int) -> str:
+    text = text.replace(FORGOTTEN, "…")
+    return snippet(text, phrases, width) if len(text) > 1.5 * width else clipped(text, width)[0]
+
+
+def _revisions(recall: Recall, piece: Piece) -> list[Piece]:
+    """The piece and those that undid it in turn, the latest first."""
+    chain = [piece]
+    while chain[0].replaced_by and len(chain) <= _MAX_REVISIONS:
+        if not (later := pieces.by_numbers(recall.db, [chain[0].replaced_by])):
+            break
+        chain.insert(0, later[0])
+    return chain
+
+
+def _conclusions(
+    recall: Recall, matches: Matches, related: list[Related], settled: set[int], asked: set[str]
+) -> list[Item]:
+    log, phrases = Log(recall.project, recall.db), list(matches.weights)
+    keys = {each.piece.number: each.keys for each in related}
+    items: list[Item] = []
+    shown: set[object] = set()
+    for each in related:
+        chain = _revisions(recall, each.piece)
+        last = chain[0]
+        said = _said(recall, matches, last, keys.get(last.number, []))
+        numbers = {last.request, each.piece.request, *(event.number for event, _ in said)}
+        is_held = any(recall.is_held(event.session_id, event.time) for event, _ in said)
+        is_repeat = last.work in shown or (last.outcome and last.outcome in shown)
+        # What is shown must itself bear on the prompt, and not only some passage of a long piece.
+        told = phrasing.subject_words(" ".join([last.title, *(text for _, text in said)]))
+        is_telling = len(told & asked) >= _MIN_WORDS or each.near >= _MIN_TELLING_NEARNESS
+        if (
+            not (said and (is_telling or len(chain) > 1))
+            or is_held
+            or is_repeat
+            or not settled.isdisjoint(numbers)
+        ):
+            continue
+        shown.update([last.outcome], (piece.work for piece in chain))
+        undone = ""
+        if len(chain) > 1:
+            earlier = each.piece
+            undone = (
+                f". That undid some or all of the earlier “{earlier.title}” [w{earlier.number}]"
+            )
+            undone += (
+                f", which had ended: “{clipped(earlier.outcome, 120)[0]}”"
+                if earlier.outcome
+                else ""
+            )
+        forms = (_line(recall, log, last, said, phrases, width) + undone for width in _WIDTHS)
+        ids = [event.id for event, _ in said]
+        items.append(Item(*forms, ids=ids, factors={"match": each.likelihood}))
+        if sum(item.ids[-1] not in recall.had for item in items) == _MAX_WORKS:
+            break
+    return items

@@ -48,6 +48,11 @@ class Recall:
         # The main thread still holds whatever it did since its last compaction.
         self._held_since = float("inf") if agent else receipts.compacted_at(db, session_id)
 
+    @property
+    def holds_all(self) -> bool:
+        """Whether the session still has all that it did in its context."""
+        return not self._held_since
+
     def is_held(self, session_id: str | None, when: float) -> bool:
         return session_id == self.session_id and when > self._held_since
 

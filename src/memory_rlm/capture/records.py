@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import zlib
+
 from memory_rlm.capture import messages, tools
 from memory_rlm.capture.call import Call
 from memory_rlm.capture.context import EventContext
 from memory_rlm.capture.fields import content_text, label_field, object_field, objects, text_field
 from memory_rlm.core.errors import BadInput
-from memory_rlm.core.event import BY_TRANSCRIPT, REQUEST, SCHEDULER, UNNAMED_AGENT, Event
+from memory_rlm.core.event import BY_TRANSCRIPT, REQUEST, SCHEDULER, TITLE, UNNAMED_AGENT, Event
 from memory_rlm.core.paths import roots_for
 from memory_rlm.core.text import tag_content
 from memory_rlm.core.times import parse_timestamp
@@ -20,6 +22,14 @@ if TYPE_CHECKING:
 
 _MAX_OPEN_CALLS = 200
 _MAX_REWOUND_PROMPTS = 100
+_MAX_REPLIES_KEPT = 2000
+_TITLE_LIMIT = 300
+# By a record's type, the field that holds a title and who wrote it.
+_TITLES = {
+    "ai-title": ("aiTitle", "client"),
+    "custom-title": ("customTitle", "person"),
+    "summary": ("summary", "summary"),
+}
 
 
 class RecordReader:
@@ -34,6 +44,7 @@ class RecordReader:
         self.queued_prompts: list[str] = []
         self.typed_command = ""
         self.roots_by_cwd: dict[str, list[str]] = {}
+        self.reply_times: dict[str | None, float] = {}
         # The session, start and end of each stretch that the person went back on.
         self.rewinds: list[tuple[str, float, float]] = []
 
@@ -43,13 +54,15 @@ class RecordReader:
         return not (self.open_calls or self.queued_prompts or self.typed_command)
 
     def read(self, record: dict[str, Any]) -> list[Event]:
-        kind = record.get("type")
+        kind = str(record.get("type"))
         if kind == "user":
             return self._user(record)
         if kind == "assistant":
             return self._assistant(record)
         if kind == "queue-operation":
             return self._queue_operation(record)
+        if kind in _TITLES:
+            return self._title(record, *_TITLES[kind])
         attachment = record.get("attachment")
         if isinstance(attachment, dict) and attachment.get("type") == "queued_command":
             typed = _is_from_person(attachment) and _is_from_person(record)
@@ -59,6 +72,21 @@ class RecordReader:
                     self._context(record), prompt, label_field(record, "uuid")
                 )
         return []
+
+    def _title(self, record: dict[str, Any], field: str, source: str) -> list[Event]:
+        """These records have no time, and a summary may be of another session."""
+        text = text_field(record, field).strip()
+        # A model has written it from the prompts as they were typed.
+        if not (text and self.carried.get("asked")) or self.carried.get("private"):
+            return []
+        context = self._context({})
+        if source == "summary":
+            context.time = self.reply_times.get(label_field(record, "leafUuid"), 0)
+        checksum = zlib.crc32(f"{context.session_id} {source} {text}".encode(errors="replace"))
+        text, detail = context.clean(text, _TITLE_LIMIT), {"source": source}
+        return (
+            [context.event(TITLE, text, f"title:{checksum}", None, detail)] if context.time else []
+        )
 
     def _context(self, record: dict[str, Any]) -> EventContext:
         carried = self.carried
@@ -110,6 +138,8 @@ class RecordReader:
         if not text:
             return []
         if not context.agent:
+            if len(self.reply_times) < _MAX_REPLIES_KEPT:
+                self.reply_times[uuid] = context.time
             return messages.reply(context, text, uuid)
         # Keep a subagent's report, but not its running commentary or the client's warm-up chats.
         if message.get("stop_reason") == "end_turn" and self.carried.get("used_tools"):
@@ -149,6 +179,9 @@ class RecordReader:
         is_prompt = _is_from_person(record) or _is_scheduled(record)
         if text and (is_prompt or text.startswith("<task-notification>")):
             events += messages.from_prompt(context, text, uuid)
+            self.carried["asked"] = True
+            if any("[private]" in event.text for event in events):
+                self.carried["private"] = True
         if text and not results and not context.agent and "parentUuid" in record:
             self._follow_tree(record, context, any(event.type == REQUEST for event in events))
         return events

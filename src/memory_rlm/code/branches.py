@@ -139,8 +139,6 @@ class Reflogs:
         return recent[:_MAX_OBJECTS]
 
 
-_TRUNKS = ("main", "master", "trunk")
-_OTHER_TRUNKS = ("develop", "development", "dev")
 _STASHES = ("index on ", "WIP on ", "On ")
 _MAX_COMMITS_COMPARED = "300"
 _MAX_TIPS = 8
@@ -185,12 +183,7 @@ class Branches:
 
     @cached_property
     def _trunks(self) -> list[str]:
-        checkout = self.checkout
-        if default := checkout.default_branch():
-            return [default, *_TRUNKS]
-        if any(checkout.commit_of(f"refs/heads/{name}") for name in _TRUNKS):
-            return list(_TRUNKS)
-        return [*_TRUNKS, *_OTHER_TRUNKS]
+        return self.checkout.trunks()
 
     def has_reached_us(self, branch: str, decided: float) -> bool:
         if branch == self.current or branch in self._trunks:

@@ -14,6 +14,9 @@ _GIT_SECONDS = 1
 # A submodule that has one of these is a project of its own.
 _OWN_FILES = (os.path.join(".claude", "memory-rlm.toml"), os.path.join(".claude", "memory-rlm.db"))
 
+_TRUNKS = ("main", "master", "trunk")
+_OTHER_TRUNKS = ("develop", "development", "dev")
+
 
 def _setting(config: str, section: str, name: str) -> str:
     """A value in the text of a git config file."""
@@ -134,6 +137,14 @@ class Checkout:
         else:
             target = read_text(os.path.join(self.common_dir, ref)).removeprefix("ref: ")
         return target.removeprefix("refs/remotes/origin/")
+
+    def trunks(self) -> list[str]:
+        """The branches that work is merged into."""
+        if default := self.default_branch():
+            return [default, *_TRUNKS]
+        if any(self.commit_of(f"refs/heads/{name}") for name in _TRUNKS):
+            return list(_TRUNKS)
+        return [*_TRUNKS, *_OTHER_TRUNKS]
 
     def reflog(self, ref: str) -> list[Move]:
         return _moves(os.path.join(self.common_dir, "logs", ref))

@@ -14,7 +14,8 @@ BASH_CMD = "bash_cmd"
 ERROR = "error"
 PLAN = "plan"
 CHECKPOINT = "checkpoint"
-TYPES = (REQUEST, EXPLANATION, CODE_EDIT, FILE_READ, BASH_CMD, ERROR, PLAN, CHECKPOINT)
+TITLE = "title"
+TYPES = (REQUEST, EXPLANATION, CODE_EDIT, FILE_READ, BASH_CMD, ERROR, PLAN, CHECKPOINT, TITLE)
 
 # How an event was seen. One event can carry several bits.
 BY_HOOK = 1
@@ -26,6 +27,7 @@ SCRIPT = "script"
 SDK = "sdk"
 SCHEDULER = "scheduler"
 
+CLAUDE_CODE = "claude-code"
 UNNAMED_AGENT = "subagent"
 # Stands in a text for a passage that was erased.
 FORGOTTEN = "[forgotten]"
@@ -99,6 +101,11 @@ class Event:
     def sender(self) -> str | None:
         """For a prompt that the host marked as no person's, what sent it."""
         return self.detail.get("sender")
+
+    @property
+    def client(self) -> str:
+        """The coding agent in which it happened. `agent` is a subagent of that."""
+        return str(self.detail.get("client", CLAUDE_CODE))
 
     @property
     def is_rewound(self) -> bool:

@@ -21,6 +21,7 @@ def run(
     options = ["--no-optional-locks", "-c", "core.quotepath=off", "-c", "core.fsmonitor=false"]
     steering = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     environment = {name: value for name, value in os.environ.items() if name not in steering}
+    environment["GIT_NO_LAZY_FETCH"] = "1"
     try:
         done = subprocess.run(
             ["git", *options, "-C", folder, *arguments],

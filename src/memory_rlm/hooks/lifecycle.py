@@ -15,6 +15,7 @@ from memory_rlm.hooks import coverage
 from memory_rlm.notes.distilling import progress
 from memory_rlm.store import database, events, fulltext, history, marks, sessions
 from memory_rlm.store.notes import Notebook
+from memory_rlm.work import building, commits
 from memory_rlm.worker import queue
 
 TYPE_CHECKING = False
@@ -26,10 +27,12 @@ if TYPE_CHECKING:
 # What is unread after this long is left to the worker. Compaction is slow anyway.
 _TURN_SECONDS = 0.2
 _COMPACTION_SECONDS = 1.0
+_WORK_SECONDS = 0.5
 _MAX_EVENTS_DISTILLED = 2000
 _MAX_PROMPT_CHARS = 60_000
 _UPKEEP = (
     queue.DISTIL,
+    queue.UPDATE_INDEX,
     queue.BACK_UP,
     queue.INDEX_CODE,
     queue.INDEX_DOCUMENTS,
@@ -42,7 +45,7 @@ def _hand_over(project: Project, db: sqlite3.Connection, *kinds: str) -> None:
     """Queue jobs of these kinds and the sessions that were skipped, and start the worker."""
     with database.Transaction(db):
         for kind in kinds:
-            if kind in (queue.INDEX_CODE, queue.EMBED):
+            if kind in (queue.UPDATE_INDEX, queue.INDEX_CODE, queue.EMBED):
                 queue.enqueue(db, kind, well_formed(project.work_folder))
             else:
                 queue.enqueue(db, kind)
@@ -98,6 +101,9 @@ def _start(
     if source != "compact":
         enclosing.catch_up(project, db)
         _distil_latest(project, db)
+    fulltext.update_one_batch(db)
+    if building.update(db, _WORK_SECONDS) and source != "compact":
+        commits.update(project, db, _TURN_SECONDS)
     briefing = inject(project, db, context.session_id, source)
     sessions.mark_started(db, context.session_id, context.time)
     heads.record(project, db, context.time)
@@ -121,7 +127,7 @@ def _distil_latest(project: Project, db: sqlite3.Connection) -> None:
 def _stop(project: Project, db: sqlite3.Connection, context: EventContext, payload: Payload) -> str:
     _catch_up(project, db, payload.transcript_path, _TURN_SECONDS)
     heads.record(project, db, context.time)
-    if fulltext.update_one_batch(db):
+    if fulltext.update_one_batch(db) or not building.update(db, _TURN_SECONDS):
         _hand_over(project, db, queue.UPDATE_INDEX)
     return ""
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from memory_rlm.core.text import exact_key
 from memory_rlm.notes.vocabulary import FILLER, RIVALS, TECHNOLOGIES
-from memory_rlm.store.words import STOP_WORDS
+from memory_rlm.store.words import STOP_WORDS, stem
 
 _WORD = r"[^\W_][\w+#]*(?:[./-][\w+#]+)*"
 # What follows one of these, up to the end of its phrase, is turned down.
@@ -42,18 +42,13 @@ def plain(text: str) -> str:
     return re.sub(r"['’*`]|(?<!\w)_|_(?!\w)", "", text)
 
 
-def _stem(word: str) -> str:
-    stem = re.sub(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$", "", word)
-    return re.sub(r"(?<=\w\w)([bgmnpt])\1$", r"\1", stem)
-
-
 def topic_words(text: str) -> frozenset[str]:
     words = re.findall(_WORD, plain(text))
-    return frozenset(_stem(w) for w in words if w not in STOP_WORDS and w not in FILLER)
+    return frozenset(stem(w) for w in words if w not in STOP_WORDS and w not in FILLER)
 
 
 _RIVALS = [topic_words(" ".join(group)) for group in RIVALS]
-_NAMES = frozenset[str]().union(*_RIVALS, map(_stem, TECHNOLOGIES))
+_NAMES = frozenset[str]().union(*_RIVALS, map(stem, TECHNOLOGIES))
 
 
 class _Stance:
@@ -228,4 +223,4 @@ def _in_order(text: str) -> list[str]:
     kept = (
         w for w in words if w in ("before", "after") or (w not in STOP_WORDS and w not in FILLER)
     )
-    return [stem for stem in map(_stem, kept) if stem not in _MOTION]
+    return [stem for stem in map(stem, kept) if stem not in _MOTION]

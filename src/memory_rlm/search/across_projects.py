@@ -44,7 +44,13 @@ def _labelled(hit: Hit, entry: Entry, is_own: bool) -> Hit:
         )
         for each in hit.neighbours
     ]
-    return replace(hit, id=item_id, project=entry.name, neighbours=near)
+    work = hit.work and hit.work.copy()
+    if work:
+        work["id"] = projects.qualified_id(work["id"], entry.name)
+        work["revised_by"] = work["revised_by"] and projects.qualified_id(
+            work["revised_by"], entry.name
+        )
+    return replace(hit, id=item_id, project=entry.name, neighbours=near, work=work)
 
 
 def _search_once(project: Project, query: Query, neighbours: bool) -> Results:

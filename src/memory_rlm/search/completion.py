@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from sqlite3 import Connection
 
-from memory_rlm.store import history, words
+from memory_rlm.store import history, passages, words
 
 _LAST_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,40}\Z")
 _MIN_STEM_LENGTH = 3
@@ -19,7 +19,7 @@ def _newest(db: Connection, index: str, expression: str, limit: int) -> list[int
 def _texts(db: Connection, expression: str) -> list[str]:
     query = "SELECT words FROM note_index WHERE note_index MATCH ? LIMIT ?"
     found = [row[0] for row in db.execute(query, (expression, _TEXTS_READ))]
-    numbers = _newest(db, "search_index", expression, _TEXTS_READ)
+    numbers = map(passages.event_of, _newest(db, "search_index", expression, _TEXTS_READ))
     return found + [event.text for event in history.by_numbers(db, numbers)]
 
 

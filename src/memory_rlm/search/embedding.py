@@ -1,20 +1,21 @@
-"""Make the vectors of events, notes and code. Only the worker and foreground commands do this."""
+"""Make the vectors of passages, work, notes and code. No hook or search does this."""
 
 from collections.abc import Callable, Collection
 from functools import partial
 from sqlite3 import Connection
 from typing import Any
 
+from memory_rlm.capture import authorship
 from memory_rlm.code import index as code_index
 from memory_rlm.code.index import CodeIndex
 from memory_rlm.core import shell
 from memory_rlm.core.document import DOCUMENT
-from memory_rlm.core.event import CODE_EDIT, ERROR, EXPLANATION, PLAN, REQUEST, Event
+from memory_rlm.core.event import ERROR, EXPLANATION, REQUEST, Event
 from memory_rlm.core.project import Project
 from memory_rlm.documents.index import DocumentIndex
 from memory_rlm.notes.distilling import progress
 from memory_rlm.notes.providers.embeddings import Embedder
-from memory_rlm.store import history, vectors, words
+from memory_rlm.store import history, passages, pieces, tombstones, vectors, words
 from memory_rlm.store.notes import Notebook
 from memory_rlm.store.vectors import Space
 
@@ -24,7 +25,7 @@ _CHUNK_CHARS = 900
 _MAX_CHUNKS = 12
 _MAX_SYMBOLS = 10_000
 _BATCH = 64
-_EMBEDDED_TYPES = (REQUEST, EXPLANATION, PLAN, ERROR, CODE_EDIT)
+_EMBEDDED_TYPES = (REQUEST, EXPLANATION, ERROR)
 # The running session's events have no vectors yet, which is not worth a word.
 _USUAL_LAG = 50
 
@@ -32,7 +33,7 @@ _USUAL_LAG = 50
 class Coverage:
     """Which events have vectors. `items` are those of the memory with that `lineage`."""
 
-    def __init__(self, db: Connection, lineage: str, items: Collection[str]) -> None:
+    def __init__(self, db: Connection, lineage: str, items: Collection[int]) -> None:
         self._items = items if lineage == history.lineage(db) else ()
         self._total = max(history.count_of_types(db, _EMBEDDED_TYPES), len(self._items))
         self.share = len(self._items) / self._total if self._total else 1
@@ -41,8 +42,8 @@ class Coverage:
     def is_partial(self) -> bool:
         return self.share < 0.9 and self._total - len(self._items) > _USUAL_LAG
 
-    def lacks(self, event: Event) -> bool:
-        return event.type in _EMBEDDED_TYPES and str(event.number) not in self._items
+    def lacks(self, number: int) -> bool:
+        return number not in self._items
 
     def __str__(self) -> str:
         return f"only {len(self._items):,} of {self._total:,} events have vectors"
@@ -74,16 +75,26 @@ def chunks(text: str) -> list[str]:
     return [piece for piece in pieces if piece]
 
 
-def _text_of(event: Event) -> str:
-    """Reads and passing commands have no meaning beyond their words."""
-    if event.type in (REQUEST, EXPLANATION, PLAN):
-        return event.text
+def _texts_of(event: Event) -> dict[str, str]:
+    """By key. Reads, edits and passing commands have little meaning beyond their words."""
     if event.type == ERROR:
-        return f"{event.command[:200]}\n{shell.error_gist(event.output)[:600]}"
-    if event.type == CODE_EDIT:
-        new_text = " ".join(new for _, new in event.changes)
-        return f"{event.text.partition(chr(10))[0]}\n{new_text}"[: _CHUNK_CHARS // 2]
-    return ""
+        return {str(event.number): f"{event.command[:200]}\n{shell.error_gist(event.output)[:600]}"}
+    return {str(key): text for key, text in passages.texts(event).items()}
+
+
+def _descriptions(db: Connection, imported_too: bool) -> dict[str, str]:
+    """By a piece's number, what it was asked and what came of it."""
+    every = [piece for piece in pieces.select(db, "") if piece.outcome]
+    openings = history.by_numbers(db, [piece.request or piece.number for piece in every])
+    allowed = openings if imported_too else progress.without_imported(db, openings)
+    asked = {e.number: authorship.gist(e)[:400] if e.type == REQUEST else "" for e in allowed}
+    return {
+        str(each.number): f"{each.title}. {asked[number]} {each.reason} {each.outcome}"[
+            :_CHUNK_CHARS
+        ]
+        for each in every
+        if (number := each.request or each.number) in asked
+    }
 
 
 def code_corpus(project: Project) -> str:
@@ -116,7 +127,9 @@ class _Builder:
             self.space.put(corpus, {item: set(found) for item, found in pieces.items()}, made)
             self.made += len(made)
 
-    def mirror(self, corpus: str, texts: dict[str, str]) -> bool:
+    def mirror(
+        self, corpus: str, texts: dict[str, str], is_still_there: Callable[[], bool] = lambda: True
+    ) -> bool:
         """Make the corpus hold just these. Return whether that was finished."""
         known = self.space.items(corpus)
         self.space.put(corpus, {item: set() for item in known.keys() - texts.keys()}, {})
@@ -124,7 +137,7 @@ class _Builder:
             (i, t) for i, t in texts.items() if known.get(i) != set(map(vectors.digest, chunks(t)))
         ]
         for start in range(0, len(stale), _BATCH):
-            self.put(corpus, dict(stale[start : start + _BATCH]))
+            self.put(corpus, dict(stale[start : start + _BATCH]), is_still_there)
             if self.should_pause():
                 return False
         return True
@@ -141,7 +154,7 @@ class _Builder:
             # The user may forget an event while its vector is being made.
             self.put(
                 vectors.EVENTS,
-                {str(e.number): _text_of(e) for e in allowed},
+                {key: text for event in allowed for key, text in _texts_of(event).items()},
                 partial(history.has_all, db, numbers),
             )
             if history.has_all(db, numbers):
@@ -193,8 +206,14 @@ def build(
                 for section_id, text in documents.texts().items()
                 if imported_too or all(space.has(vectors.digest(c)) for c in chunks(text))
             }
+        erasures = tombstones.stored(db)
+
+        def is_unchanged() -> bool:
+            return tombstones.stored(db) == erasures
+
         finished = (
             builder.mirror(vectors.NOTES, notes)
+            and builder.mirror(vectors.WORK, _descriptions(db, imported_too), is_unchanged)
             and builder.follow_events(db, imported_too, again=send_imported)
             and builder.mirror(code_corpus(project), symbols)
             and builder.mirror(DOCUMENT, sections)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from memory_rlm.capture import quoting
 from memory_rlm.code.index import Definition
@@ -24,6 +24,9 @@ class Query:
     file: str | None = None
     since: str | None = None
     until: str | None = None
+    branch: str | None = None
+    author: str | None = None
+    agent: str | None = None
     min_score: float = 0
     min_confidence: float = 0
     # The session that asks, which alone sees the notes that reach only it.
@@ -39,6 +42,19 @@ class Neighbour:
     relation: str
     of: str
     text: str
+
+
+class WorkHeading(TypedDict):
+    """The work that a hit is from. A list of work also says what it concluded and left open."""
+
+    id: str
+    title: str
+    time: str
+    state: str
+    # The later work or the commit that undid this part of it.
+    revised_by: str | None
+    outcome: str | None
+    left_open: list[str]
 
 
 @dataclass(frozen=True)
@@ -63,6 +79,7 @@ class Hit:
     place: str | None = None
     author: str | None = None
     neighbours: list[Neighbour] = field(default_factory=list)
+    work: WorkHeading | None = None
     # Set in a search across projects, except on the user's notes, which belong to none.
     project: str | None = None
 
@@ -85,12 +102,12 @@ class Results:
         }
 
 
-def of_event(event: Event, score: float, phrases: list[str]) -> Hit:
+def of_event(event: Event, score: float, excerpt: str, work: WorkHeading | None = None) -> Hit:
     return Hit(
         id=event.id,
         kind=event.type,
         text=event.text,
-        snippet=snippet(event.text, phrases),
+        snippet=excerpt,
         session_id=event.session_id,
         source_id=event.source_id,
         time=quoting.iso_time(event.time),
@@ -98,6 +115,7 @@ def of_event(event: Event, score: float, phrases: list[str]) -> Hit:
         branch=event.branch,
         speaker=quoting.speaker(event),
         score=round(score, 4),
+        work=work,
     )
 
 

@@ -1,157 +1,170 @@
-"""Score events against a query's words. A turn is read together with its neighbours."""
+"""Which passages, events and pieces of work have a query's words, and how much each word counts."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from sqlite3 import Connection
 
-from memory_rlm.search.ranking import NEIGHBOUR_WEIGHTS
-from memory_rlm.store import fulltext, history, words
+from memory_rlm.search import ranking
+from memory_rlm.store import fulltext, passages, pieces, words
+from memory_rlm.work.phrasing import EVERYDAY
 
-_CANDIDATES = 80
-_ROWS_PER_PHRASE = 3000
-# In a large memory, a word found in this share of events tells little and costs much.
-_LARGE = 20_000
-_TOO_COMMON = 0.02
-# There, the rarest words pick a shortlist, and the others are only looked for in that.
-_ROWS_PER_ROOT_OF_SIZE = 6
-_SHORTLIST = 400
-# From this size on, it pays to find the common words by sampling.
-_SAMPLED, _STRETCH = 80_000, 5000
+# Of a commoner word, only the rows that also have a rarer one are read.
+_MAX_ROWS = 8000
 # In a hook, someone is waiting.
-_HURRIED_ROWS, _HURRIED_POSTINGS, _HURRIED_PHRASES = 800, 5000, 16
-_MANY_PHRASES, _MAX_PHRASES = 12, 32
-
-
-def postings(db: Connection, phrases: list[str], hurry: bool = False) -> dict[str, list[int]]:
-    """The events that have each phrase, for the phrases that are not too common."""
-    total = max(fulltext.size(db), 1)
-    most = int(_TOO_COMMON * total) if total > _LARGE else total
-    most = min(most, _HURRIED_POSTINGS) if hurry else most
-    having: dict[str, list[int]] = {}
-    common = set(words.STOP_WORDS)
-    if total > _SAMPLED:
-        phrases = phrases[: _HURRIED_PHRASES if hurry else _MAX_PHRASES]
-    for phrase in sorted(phrases, key=lambda phrase: " " in phrase):
-        forms = words.forms(phrase)
-        # A row of common words is the slowest thing to find, and a long query can do without.
-        is_skipped = total > _SAMPLED and (
-            (len(phrases) > _MANY_PHRASES and common.issuperset(phrase.split()))
-            or fulltext.is_everywhere(db, forms, 1.5 * most / total, _STRETCH)
-        )
-        if is_skipped or len(numbers := fulltext.having(db, forms, most + 1)) > most:
-            common.add(phrase)
-        else:
-            having[phrase] = numbers
-    return {phrase: having[phrase] for phrase in phrases if phrase in having}
+_HURRIED_ROWS = 2500
+_MAX_RARE_PHRASES = 12
+_MAX_PIECES = 3000
+# Other forms are looked for only if the word itself is in fewer rows than this.
+_FEW_ROWS = 300
+# What a question may say, whatever it asks about.
+_ASKING = frozenset(
+    """behind came cause caused choose chose come couldn decide decided decision didn doesn end
+    ended ever handle handled happen happened happens isn made never pick picked problem rather
+    reason reasoning settle settled sometimes turned wasn weren whether wrong""".split()
+)
 
 
 class Matches:
-    """For each phrase, its weight (rarer is heavier) and how strongly each event has it."""
+    """`weights` add up to 1, and a rarer phrase has more. `own` is each row's share of them."""
 
     def __init__(
         self,
         db: Connection,
+        text: str,
         phrases: list[str],
         filters: fulltext.Filters,
-        besides: Collection[int] = (),
-        also: Collection[int] = (),
         hurry: bool = False,
-        having: dict[str, list[int]] | None = None,
+        besides: Collection[int] = (),
     ) -> None:
-        """The events in `besides` count as not being there; those in `also` are candidates.
+        """With `hurry`, only passages are looked at, and fewer of them.
 
-        `hurry` is for a large memory, and reads less of it. `having` are postings found earlier.
+        The passages of the events in `besides` count as not being there.
         """
-        self.total = total = max(fulltext.size(db), 1)
-        having = postings(db, phrases, hurry) if having is None else having
-        counts = {phrase: len(numbers) for phrase, numbers in having.items()}
-        if not any(counts.values()):
-            common = {p: fulltext.count(db, words.forms(p)) for p in phrases if p not in having}
-            counts |= sorted((pair for pair in common.items() if pair[1]), key=lambda p: p[1])[:1]
-            counts = counts or dict.fromkeys(phrases, 0)
-        # A word that is not looked up must not count as missing.
-        self.weights = {
-            p: math.log(1 + (total - min(n, total) + 0.5) / (n + 0.5)) for p, n in counts.items()
+        self._absent = {passages.key_of(n, index) for n in besides for index in range(4)}
+        self.db = db
+        self._limit = _HURRIED_ROWS if hurry else _MAX_ROWS
+        self._ranges = (True,) if hurry else (True, False)
+        self._filters = filters
+        english = words.is_english(text)
+        self._expressions: dict[str, str] = {}
+        self.counts: dict[str, float] = {}
+        # By phrase, those of `besides` that have it.
+        self.absent_events: dict[str, set[int]] = {}
+        # By phrase, the rows that have it, and those that have only another form of it.
+        self._rows: dict[str, set[int]] = {}
+        self._other_rows: dict[str, set[int]] = {}
+        cut_short = [p for p in phrases if not self._look_up(p, words.forms(p, english))]
+        self._complete(cut_short)
+
+        self.total = total = max(fulltext.size(db), *self.counts.values(), 1)
+        weights = {
+            phrase: math.log(1 + (total - count + 0.5) / (count + 0.5))
+            * (ranking.PLAIN_WORD_WEIGHT if phrase in _ASKING or phrase in EVERYDAY else 1)
+            for phrase, count in self.counts.items()
         }
-        self.strengths: dict[str, dict[int, float]] = {}
+        self.weights = {
+            phrase: weight / sum(weights.values()) for phrase, weight in weights.items()
+        }
         self.own: dict[int, float] = {}
-        self._known: set[str] = set()
-        self._by_event: dict[int, dict[str, float]] = {}
-        rows_left = _ROWS_PER_ROOT_OF_SIZE * math.sqrt(total) if total > _LARGE else math.inf
-        per_phrase = _ROWS_PER_PHRASE
-        if hurry:
-            rows_left = per_phrase = _HURRIED_ROWS
-        shortlist: set[int] = set()
-        for phrase in sorted(filter(counts.get, counts), key=lambda phrase: counts[phrase]):
-            rows_left -= counts[phrase]
-            if rows_left >= 0 or len(self.own) < _CANDIDATES:
-                found = fulltext.strengths(db, words.forms(phrase), filters, per_phrase)
-            else:
-                shortlist = shortlist or {*best(self.own, _SHORTLIST), *also}
-                found = dict.fromkeys(shortlist.intersection(having[phrase]), 1)
-                self._known.add(phrase)
-            for number in besides:
-                found.pop(number, None)
-            self._add(phrase, found)
+        for phrase, weight in self.weights.items():
+            self._add(self._rows[phrase], weight)
+            self._add(self._other_rows[phrase], weight * ranking.OTHER_FORM_WEIGHT)
 
-    def _add(self, phrase: str, found: dict[int, float]) -> None:
-        self.strengths[phrase] = found
-        own, weight = self.own, self.weights[phrase]
-        for number, strength in found.items():
-            own[number] = own.get(number, 0) + weight * strength
+    def _read(self, expression: str, filters: fulltext.Filters | None = None) -> list[list[int]]:
+        return [
+            fulltext.having(self.db, expression, prose, self._limit, filters)
+            for prose in self._ranges
+        ]
 
-    def is_known(self, phrase: str) -> bool:
-        return bool(self.strengths.get(phrase)) or phrase in self._known
+    def _look_up(self, phrase: str, forms: list[str]) -> bool:
+        """Return whether all its rows were read."""
+        exact = words.match_expression([form for form in forms if form[-1] != "*"])
+        self._expressions[phrase] = exact
+        found = self._read(exact)
+        others: list[int] = []
+        if forms[-1][-1] == "*" and sum(map(len, found)) < _FEW_ROWS:
+            self._expressions[phrase] = words.match_expression(forms)
+            only_others = f'{words.match_expression(forms[-1:])} NOT "{phrase}"'
+            others = [key for keys in self._read(only_others, self._filters) for key in keys]
+        counts = [fulltext.count_from(self.db, keys, self._limit) for keys in found]
+        if absent := self._absent.intersection(found[0]):
+            counts[0] -= len(absent)
+            self.absent_events[phrase] = set(map(passages.event_of, absent))
+        others = [key for key in others if key not in self._absent]
+        # Code repeats a name many times over for each time that someone speaks of it.
+        self.counts[phrase] = counts[0] + ranking.TOOL_ROW_WEIGHT * sum(counts[1:]) or len(others)
+        if self._filters.is_narrowing:
+            found = self._read(exact, self._filters)
+        self._rows[phrase], self._other_rows[phrase] = (
+            set().union(*found) - self._absent,
+            set(others),
+        )
+        return all(len(keys) < self._limit for keys in found)
 
-    def _of(self, number: int) -> dict[str, float]:
-        if number not in self._by_event and number in self.own:
-            self._by_event[number] = {
-                p: f[number] for p, f in self.strengths.items() if number in f
-            }
-        return self._by_event.get(number, {})
+    def _complete(self, common: list[str]) -> None:
+        """The newest rows of a common word are read. Add the older ones that could matter."""
+        known = [phrase for phrase, count in self.counts.items() if count]
+        known.sort(key=self.counts.__getitem__)
+        for phrase in common:
+            rarer = known[: known.index(phrase)] or known[1:]
+            if either := " OR ".join(self._expressions[p] for p in rarer[:_MAX_RARE_PHRASES]):
+                both = f"({self._expressions[phrase]}) AND ({either})"
+                self._rows[phrase].update(*self._read(both, self._filters))
 
-    def _strongest(self, places: list[tuple[int, float]]) -> dict[str, float]:
-        strongest: dict[str, float] = {}
-        for number, weight in places:
-            for phrase, strength in self._of(number).items():
-                if strength * weight > strongest.get(phrase, 0):
-                    strongest[phrase] = strength * weight
-        return strongest
+    def _add(self, keys: set[int], weight: float) -> None:
+        own = self.own
+        for key in keys:
+            own[key] = own.get(key, 0) + weight
 
-    def strengths_in(self, numbers: list[int]) -> dict[str, float]:
-        """The phrases that these events have between them."""
-        return self._strongest([(number, 1) for number in numbers])
+    def found_in(self, keys: Iterable[int]) -> set[str]:
+        keys = set(keys)
+        rows = self._rows
+        return {
+            p
+            for p in rows
+            if not (keys.isdisjoint(rows[p]) and keys.isdisjoint(self._other_rows[p]))
+        }
 
-    def coverage(self, numbers: list[int]) -> float:
-        """Their share of the query's weight."""
-        had = sum(self.weights[phrase] for phrase in self.strengths_in(numbers))
-        return had / (sum(self.weights.values()) or 1)
+    def share(self, places: list[tuple[int, float]]) -> float:
+        """Of the query, in rows with a weight each. A phrase counts once, where it counts most."""
+        places = sorted((each for each in places if each[0] in self.own), key=lambda each: -each[1])
+        total = 0.0
+        for phrase, weight in self.weights.items():
+            rows, others = self._rows[phrase], self._other_rows[phrase]
+            for key, factor in places:
+                if key in rows or key in others:
+                    total += weight * factor * (1 if key in rows else ranking.OTHER_FORM_WEIGHT)
+                    break
+        return total
 
-    def with_neighbours(self, number: int, neighbours: dict[int, int]) -> float:
-        """Each phrase counts once, where it counts most, so neighbours add what the turn lacks."""
-        places = [(number, 1.0), *[(n, NEIGHBOUR_WEIGHTS[at]) for at, n in neighbours.items()]]
-        return math.fsum([self.weights[p] * value for p, value in self._strongest(places).items()])
+    def weight_of(self, phrases: Iterable[str]) -> float:
+        return math.fsum(self.weights.get(phrase, 0) for phrase in phrases)
+
+    def rarity(self, phrase: str) -> float:
+        """From 0 for a phrase that is everywhere to about 1 for one that is in a single row."""
+        return math.log((self.total + 1) / (self.counts[phrase] + 0.5)) / math.log(self.total + 2)
+
+    @property
+    def single_words(self) -> list[str]:
+        """In a script without spaces, every phrase is several of the index's words."""
+        return [phrase for phrase in self.weights if " " not in phrase] or list(self.weights)
+
+    def phrases_by_piece(self, columns: str) -> dict[int, set[str]]:
+        """Those that each piece has in its `subject`, its `conclusion`, or both."""
+        found: dict[int, set[str]] = {}
+        for phrase, expression in self._expressions.items():
+            for number in pieces.with_words(self.db, f"{columns}: ({expression})", _MAX_PIECES):
+                found.setdefault(number, set()).add(phrase)
+        return found
 
 
-def is_large(db: Connection) -> bool:
-    return fulltext.size(db) > _LARGE
-
-
-def best(scores: dict[int, float], count: int = _CANDIDATES) -> list[int]:
+def best(scores: dict[int, float], count: int) -> list[int]:
     """The newer of two equals comes first."""
     return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:count]
 
 
-def neighbourhoods(db: Connection, numbers: list[int]) -> dict[int, dict[int, int]]:
-    """For each of these events and the turns next to them, the turns around it by offset."""
-    found: dict[int, dict[int, int]] = {}
-    around = history.turns_around_each(db, numbers, 3)
-    for number in numbers:
-        before, after = around.get(number, ([], []))
-        line = dict(enumerate([*before, number, *after], -len(before)))
-        for centre in (-1, 0, 1):
-            if centre in line:
-                found[line[centre]] = {
-                    o: line[centre + o] for o in NEIGHBOUR_WEIGHTS if centre + o in line
-                }
-    return found
+def best_of_each_sort(scores: dict[int, float], count: int, whole_events: int) -> list[int]:
+    """A long edit has many words by chance, so events do not compete with passages here."""
+    ranked = best(scores, len(scores))
+    prose = [key for key in ranked if key >= passages.FIRST_KEY]
+    return prose[:count] + [key for key in ranked if key < passages.FIRST_KEY][:whole_events]

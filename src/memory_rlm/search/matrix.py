@@ -1,11 +1,12 @@
 """One corpus's vectors in memory, at a byte a number. A change reads only the changed items."""
 
 import zlib
-from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 import numpy
 
+from memory_rlm.store import passages
 from memory_rlm.store.vectors import Space
 
 _ITEMS_PER_READ = 1000
@@ -38,9 +39,10 @@ class Matrix:
         # By item, a checksum of its digests.
         self._held: dict[str, int] = {}
 
-    @property
-    def items(self) -> Collection[str]:
-        return self._held.keys()
+    @cached_property
+    def events(self) -> set[int]:
+        """The events that have vectors, if the items are the keys of passages."""
+        return {passages.event_of(int(item)) for item in self._held}
 
     def follow(self, space: Space, corpus: str, state: object) -> None:
         """Read the vectors that changed. `state` differs whenever the file may have changed."""
@@ -61,6 +63,7 @@ class Matrix:
             blocks.pop()
         kept = {item for block in blocks for item in block.items}
         missing = [item for item in stored if item not in kept]
+        vars(self).pop("events", None)
         self._state, self._probe, self._held = None, probe, stored
         for start in range(0, len(missing), _ITEMS_PER_READ):
             if rows := space.rows(corpus, missing[start : start + _ITEMS_PER_READ]):

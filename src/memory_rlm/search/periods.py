@@ -69,3 +69,8 @@ def split(query: str, now: float) -> tuple[str, tuple[float, float] | None]:
                 continue
             return f"{query[: found.start()]} {query[found.end() :]}", period
     return query, None
+
+
+def described(period: tuple[float, float]) -> str:
+    first, last = (datetime.fromtimestamp(moment).date() for moment in (period[0], period[1] - 1))
+    return f"on {first}" if first == last else f"from {first} to {last}"

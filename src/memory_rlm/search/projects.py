@@ -13,7 +13,7 @@ from memory_rlm.core.text import counted
 from memory_rlm.store import database, history, notes, project_db, registry, sessions
 from memory_rlm.store.registry import Entry
 
-_ID = r"[ne]\d+|d[0-9a-f]{10}(?:-[0-9a-f]{6})?"
+_ID = r"[new]\d+|d[0-9a-f]{10}(?:-[0-9a-f]{6})?"
 _QUALIFIED_ID = re.compile(rf"\[?({_ID})@(.+?)\]?", re.IGNORECASE)
 # Quoted text comes first, so that what looks like an id inside it is left alone.
 _SHOWN_ID = re.compile(rf"^>.*|“[^”\n]{{0,4000}}”|`[^`\n]*`|(?<!\S)\[({_ID})\]", re.MULTILINE)

@@ -1,48 +1,46 @@
 """Search a memory's events, notes, documents and code, singly or together."""
 
+import copy
 import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from sqlite3 import Connection
 
 from memory_rlm.code import lookup
 from memory_rlm.code.index import CodeIndex
-from memory_rlm.core import event as kinds
-from memory_rlm.core import paths, times
-from memory_rlm.core.document import DOCUMENT
+from memory_rlm.core import paths
 from memory_rlm.core.errors import MemoryRlmError
-from memory_rlm.core.event import Event
 from memory_rlm.core.note import EXPIRED, WITHDRAWN, Note
-from memory_rlm.core.note import KINDS as NOTE_KINDS
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted, well_formed
 from memory_rlm.documents import indexing
+from memory_rlm.notes import tasks
 from memory_rlm.notes.checked import CheckedNotebook
-from memory_rlm.search import document_search, event_search, hits, periods, ranking
+from memory_rlm.search import (
+    answers,
+    document_search,
+    event_search,
+    hits,
+    periods,
+    ranking,
+    work_lists,
+)
+from memory_rlm.search import filters as search_filters
 from memory_rlm.search.embedding import Coverage
+from memory_rlm.search.event_search import Meaning
+from memory_rlm.search.filters import check_limit
 from memory_rlm.search.hits import CODE, Hit, Query, Results
+from memory_rlm.search.matching import Matches
 from memory_rlm.search.semantic import Nearness
-from memory_rlm.store import fulltext, history, sessions, words
-from memory_rlm.store.notes import FEW
+from memory_rlm.search.snippets import snippet
+from memory_rlm.store import fulltext, pieces, sessions, words
+from memory_rlm.store.notes import FEW, Notebook, is_note_id
+from memory_rlm.work import listing
+from memory_rlm.work.log import Log
 
 MODES = ("keyword", "semantic", "hybrid")
-MAX_RESULTS = 1000
 _SPARE_NOTES = 20
-_TYPE_ALIASES = {
-    "prompt": [kinds.REQUEST],
-    "reply": [kinds.EXPLANATION],
-    "edit": [kinds.CODE_EDIT],
-    "read": [kinds.FILE_READ],
-    "command": [kinds.BASH_CMD],
-    "event": kinds.TYPES,
-    "note": NOTE_KINDS,
-}
-_ABOUT_ANYTHING = {"happened", "happen", "work", "worked", "working", "done", "changed", "change"}
-
-
-def check_limit(limit: int) -> None:
-    if not isinstance(limit, int) or not 1 <= limit <= MAX_RESULTS:
-        raise MemoryRlmError(f"limit must be a whole number from 1 to {MAX_RESULTS}; got {limit!r}")
 
 
 def check(query: Query) -> None:
@@ -55,38 +53,22 @@ def check(query: Query) -> None:
     check_limit(query.limit)
 
 
-def _filters(project: Project, db: Connection, query: Query) -> fulltext.Filters:
-    types = [meant for name in query.types for meant in _TYPE_ALIASES.get(name, [name])]
-    if unknown := set(types) - {*kinds.TYPES, CODE, DOCUMENT, *NOTE_KINDS}:
-        raise MemoryRlmError(
-            f"there is no type {min(unknown)[:40]!r}; use {', '.join(kinds.TYPES)}, event, code, "
-            "note, document, or a kind of note such as decision"
-        )
-    return fulltext.Filters(
-        session_id=sessions.resolve(db, well_formed(query.session)) if query.session else None,
-        types=types or None,
-        paths=history.known_paths(db, paths.as_stored(project, query.file)) if query.file else None,
-        since=times.parse_past(query.since, "since") if query.since else None,
-        until=times.parse_past(query.until, "until", end_of_day=True) if query.until else None,
-    )
-
-
-def _is_about_anything(topic: str) -> bool:
-    said = " ".join(words.phrases(topic)).split()
-    return bool(said) and (words.STOP_WORDS | _ABOUT_ANYTHING).issuperset(said)
-
-
 class _Search:
     def __init__(self, project: Project, db: Connection, query: Query) -> None:
         self.project, self.db, self.query = project, db, query
-        self.filters = _filters(project, db, query)
+        self.log = Log(project, db)
+        self.filters = search_filters.of(self.log, query)
         self.path = paths.as_stored(project, query.file) if query.file else None
         self.text = well_formed(query.text.strip()[:10_000])
         self.topic, self.period = periods.split(self.text, time.time())
         self.typed_phrases = words.phrases(self.text)
         self.shown_phrases = self.typed_phrases or [self.text]
         self.notices: list[str] = []
-        self.lists_period = False
+        self.lists_open_work = not query.types and work_lists.asks_what_is_open(self.topic)
+        self.lists_work = self.lists_open_work or work_lists.asks_what_happened(
+            self.topic, bool(self.period)
+        )
+        self.weights: dict[str, float] = {}
         self._nearness: Future[Nearness] | None = None
         if query.mode != "keyword":
             # The model works on another core while the words are looked up.
@@ -108,34 +90,82 @@ class _Search:
     def mode(self) -> str:
         return self.query.mode if self.near else "keyword"
 
-    def _near_events(self) -> tuple[dict[int, float], Coverage | None]:
+    def _meaning(self) -> Meaning:
         if not (near := self.near):
-            return {}, None
+            return Meaning()
         coverage = Coverage(self.db, near.lineage, near.embedded_events)
         if coverage.is_partial:
             self.notices.append(f"Meaning counts for less: {coverage}; see `memory-rlm doctor`.")
-        events = near.events if coverage.share else {}
-        return {int(item): value for item, value in events.items()}, coverage
+        if not coverage.share:
+            return Meaning()
+        rows, works = ({int(n): v for n, v in each.items()} for each in (near.events, near.works))
+        return Meaning(rows, works, coverage.share, coverage.lacks)
 
-    def events(self) -> list[tuple[Event, float]]:
+    def _containing(self, text: str, filters: fulltext.Filters) -> list[Hit]:
+        found = fulltext.containing(self.db, text, filters, self.query.limit)
+        return [hits.of_event(each, 1, snippet(each.text, self.shown_phrases)) for each in found]
+
+    def _listed(self) -> list[Hit]:
+        """What was done in the period, or what is left open."""
+        then = copy.copy(self.filters)
+        if self.period:
+            then.since = max(self.period[0], then.since or 0)
+            then.until = min(self.period[1], then.until or math.inf)
+        if then.types:
+            return self._containing("", then)
+        found = listing.select(self.log, then, self.query.limit + 1, self.lists_open_work)
+        if len(found) > self.query.limit:
+            self.notices.append("There is more; raise the limit.")
+        return answers.of_pieces(self.log, [piece for _, piece in found])
+
+    def events(self) -> list[Hit]:
         db, filters, limit = self.db, self.filters, self.query.limit
         if not self.typed_phrases:
-            return [(event, 1.0) for event in fulltext.containing(db, self.text, filters, limit)]
-        if self.period and _is_about_anything(self.topic):
-            said = filters.types or [kinds.REQUEST]
-            self.lists_period = True
-            since, until = (
-                max(self.period[0], filters.since or 0),
-                min(self.period[1], filters.until or math.inf),
-            )
-            then = fulltext.Filters(filters.session_id, said, filters.paths, since, until)
-            return [(event, 1.0) for event in fulltext.containing(db, "", then, limit)]
-        return event_search.ranked(
-            self.project, db, self.phrases, self._near_events, filters, self.period, limit
+            return self._containing(self.text, filters)
+        if self.lists_work:
+            return self._listed()
+        if self.period and not fulltext.has_events_in(db, *self.period):
+            self.notices.append(f"Nothing was recorded {periods.described(self.period)}.")
+        matches = Matches(db, self.text, self.phrases, filters)
+        self.weights = matches.weights
+        ranked = event_search.ranked(
+            self.project.config,
+            self.text,
+            matches,
+            self._meaning(),
+            filters,
+            max(limit, 10),
+            self.period,
         )
+        named = [] if filters.is_narrowing else answers.by_id(self.log, self.text)
+        found = answers.of_passages(self.log, ranked, self.shown_phrases, filters, limit)
+        by_id: dict[str, Hit] = {}
+        for hit in named + found:
+            by_id.setdefault(hit.id, hit)
+        return list(by_id.values())
+
+    def _open_tasks(self) -> list[Hit]:
+        with CheckedNotebook(self.project, self.db) as book:
+            found = [note for note in tasks.listed(book) if note.is_visible_in(self.query.asker)]
+        return [hits.of_note(note, 1, self.shown_phrases) for note in found]
+
+    def _named_notes(self, book: Notebook) -> list[Note]:
+        with suppress(MemoryRlmError):
+            return [book.get(self.text)] if is_note_id(self.text) else []
+        return []
+
+    def _share(self, had: list[str]) -> float:
+        """A note that has a few of a question's words must not come before its answer."""
+        share = sum(self.weights.get(phrase, 0) for phrase in had)
+        share = (share + len(had) / len(self.phrases)) / 2
+        return share * share
 
     def notes(self, to_beat: float) -> list[Hit]:
         """Rank notes by their share of the query's words, since BM25 means little among few."""
+        if self.lists_work:
+            return (
+                self._open_tasks() if self.lists_open_work and not self.filters.is_narrowing else []
+            )
         near, query = self.near.notes if self.near else {}, self.query
         # Checking a note against code and branches is slow, so only those that could lead are read.
         is_narrowed = self.filters.is_narrowing or query.min_confidence
@@ -144,9 +174,13 @@ class _Search:
         nearest = [uid for uid in near if near[uid] >= max(least, ranking.MIN_NEARNESS)]
         with CheckedNotebook(self.project, self.db) as book:
             worded = book.with_phrases(self.phrases, most, math.ceil(least * len(self.phrases)))
-            found = {note.uid: (note, len(had) / len(self.phrases)) for note, had in worded}
+            found = {note.uid: (note, self._share(had)) for note, had in worded}
+            found |= {note.uid: (note, 1) for note in self._named_notes(book)}
             for note in book.with_uids(sorted(nearest, key=lambda uid: -near[uid])[:most]):
-                found[note.uid] = note, max(found.get(note.uid, (note, 0))[1], near[note.uid])
+                found[note.uid] = (
+                    note,
+                    max(found.get(note.uid, (note, 0))[1], near[note.uid] ** 1.3),
+                )
             # Whoever finds a reversed note must also see what replaced it, and see that first.
             scores = {uid: self._note_score(note, share) for uid, (note, share) in found.items()}
             for note, _ in list(found.values()):
@@ -182,12 +216,29 @@ class _Search:
             and (filters.types is None or note.kind in filters.types)
             and filters.session_id in (None, *(piece.session_id for piece in note.evidence))
             and (not self.path or note.is_about(self.path))
+            and filters.branch in (None, note.branch)
+            and self._is_from_wanted_work(note)
             and (filters.since or 0) <= note.confirmed
             and (filters.until is None or note.created < filters.until)
         )
 
+    def _is_from_wanted_work(self, note: Note) -> bool:
+        if self.filters.pieces is None:
+            return True
+        if note.author and self.query.author and not self.query.agent:
+            return self.query.author.casefold() in note.author.casefold()
+        sources = [number for piece in note.evidence for number in piece.events]
+        return not set(pieces.of_events(self.db, sources).values()).isdisjoint(self.filters.pieces)
+
+    @property
+    def is_about_sessions(self) -> bool:
+        """Code and documents have no branch, author or agent, and are no work."""
+        return self.lists_work or bool(self.filters.branch) or self.filters.pieces is not None
+
     def code(self) -> list[Hit]:
         query, asked_for = self.query, CODE in (self.filters.types or ())
+        if self.is_about_sessions:
+            return []
         if not asked_for and (query.types or query.session or query.since or query.until):
             return []
         with CodeIndex(self.project) as index:
@@ -217,7 +268,7 @@ class _Search:
         ]
 
     def documents(self) -> list[Hit]:
-        if self.lists_period:
+        if self.is_about_sessions:
             return []
         self.notices += indexing.refresh(self.project, self.db)
         near = self.near.documents if self.near else {}
@@ -238,17 +289,18 @@ class _Search:
                 f"the best match scores {best_score:.2f}, under the least "
                 f"score of {query.min_score:g}"
             )
-        if (
-            query.types
-            or query.session
-            or query.file
-            or query.since
-            or query.until
-            or query.min_confidence
-        ):
+        if unknown := listing.unknown_filter(self.log, query.branch, query.author, query.agent):
+            return unknown
+        if query.since or query.until:
+            since, until = self.filters.since or 0, self.filters.until or math.inf
+            if not fulltext.has_events_in(self.db, since, until):
+                return "nothing was recorded in that time"
+        if self.filters.is_narrowing or query.min_confidence:
             return "nothing matches within these filters"
-        if self.lists_period:
-            return "nothing was recorded in that time"
+        if self.lists_open_work:
+            return "no work is known to be left open"
+        if self.period and self.lists_work:
+            return f"nothing was recorded in that time, {periods.described(self.period)}"
         if self.mode == "semantic":
             return "nothing is near it in meaning, but the newest items may have no vectors yet"
         if not sessions.count(self.db):
@@ -259,10 +311,8 @@ class _Search:
 def search(project: Project, db: Connection, query: Query) -> Results:
     check(query)
     running = _Search(project, db, query)
-    events = [
-        hits.of_event(event, score, running.shown_phrases) for event, score in running.events()
-    ]
-    to_beat = events[-1].score if len(events) == query.limit else 0
+    events = running.events()
+    to_beat = events[query.limit - 1].score if len(events) >= query.limit else 0
     found = sorted(
         [*running.notes(to_beat), *events, *running.code(), *running.documents()],
         key=lambda hit: -hit.score,

@@ -7,6 +7,7 @@ import math
 from collections.abc import Collection
 
 from memory_rlm.core.config import Config
+from memory_rlm.core.event import TITLE
 from memory_rlm.core.note import CHANGED, GONE, Note
 
 # Age alone never makes an item worthless.
@@ -16,26 +17,84 @@ _PINNED_FACTOR = 10
 _FRESHNESS_FACTORS = {CHANGED: 0.5, GONE: 0.25}
 _UNMERGED_FACTOR = 0.6
 
-# Words and meaning.
+# Words.
+# For a word such as "decided" or "fix", which a question may have whatever it is about.
+PLAIN_WORD_WEIGHT = 0.4
+OTHER_FORM_WEIGHT = 0.7
+TOOL_ROW_WEIGHT = 0.2
+# How much a word counts if it stands in a passage or a turn nearby, by its offset.
+PASSAGE_WEIGHTS = {0: 1.0, -1: 0.8, 1: 0.6, -2: 0.5, 2: 0.3}
+TURN_WEIGHTS = {-2: 0.45, -1: 0.7, 1: 0.45, 2: 0.3}
+LATER_PASSAGE_FACTOR = 0.7
+
+# A passage's relevance: the weight of each signal of `event_search.Found`.
+BY_WORDS = {"words": 0.45, "best_words": 0.2, "all_words": 0.1, "subject_words": 0.25}
+BY_MEANING = {"near": 0.3, "near_around": 0.15, "best_near": 0.15, "subject_near": 0.4}
 MEANING_WEIGHT = 0.45
+# An answer is seldom nearer to its question than 0.6.
+NEARNESS_SCALE = 1.4
 # Below this, nearness alone is no reason to show an item.
 MIN_NEARNESS = 0.3
 
-# Events.
-# How much a word counts if it stands one or two turns away, before or after.
-NEIGHBOUR_WEIGHTS = {-2: 0.45, -1: 0.7, 1: 0.45, 2: 0.3}
-NEIGHBOUR_MEANING_WEIGHT = 0.3
-# A session that matches well as a whole lifts its turns.
-SESSION_WEIGHT = 0.35
-IN_PERIOD_FACTOR = 2.0
+# How likely a text of each sort is to hold an answer.
 # The type's weight only tips the order, towards conversation and away from command output.
-TYPE_WEIGHT_EXPONENT = 0.3
+TYPE_WEIGHT_EXPONENT = 0.1
+TOOL_FACTOR, FAILURE_FACTOR = 0.65, 0.75
+# A subagent's report, or a document that was written.
+ASIDE_FACTOR = 0.72
+PROMPT_FACTOR, NARRATION_FACTOR = 0.92, 0.9
+OPENING_FACTOR, REASONING_FACTOR, CAUSE_FACTOR = 1.1, 1.16, 1.2
+# Long pieces and events have more words by chance, and short passages say little.
+USUAL_PIECE_CHARS, SIZE_EXPONENT = 5000, 0.07
+LONG_EVENT_EXPONENT = 0.1
+USUAL_PASSAGE_CHARS, SHORT_EXPONENT = 300, 0.1
+IN_PERIOD_FACTOR = 2.0
 # Fewer words than this are a look-up, which wants only the events that have them.
 MIN_QUESTION_WORDS = 3
-# How many of the best events by each measure are ranked, at least.
-CANDIDATES_BY_WORDS, CANDIDATES_BY_MEANING, CANDIDATES_IN_PERIOD = 80, 40, 30
-# Events that share this much of their words are shown once.
-REPEAT_OVERLAP = 0.9
+
+# For each result, how many of the best rows by words are ranked, and how many texts are read.
+SEEDS, READ_PER_RESULT = 12, 14
+LEADING_PIECES = 6
+MAX_PASSAGES = 3
+# The more that is shown of one piece, the likelier that the answer is in another.
+VARIETY_EXPONENT = 0.06
+# Texts that share this much of their words are shown once.
+REPEAT_OVERLAP = 0.85
+
+# Recall on a prompt: the base and the weights of a logistic fit, rounded, over the signs of
+# `briefing.related_work.Related`. benchmarks/recall.py measures the result.
+RECALL_BY_WORDS = (
+    -6.4,
+    {
+        "described": 3.9,
+        "passage": 3.0,
+        "familiar": 2.6,
+        "title": 6.9,
+        "rarity": 1.2,
+        "size": -1.1,
+        "length": -1.5,
+        "piece_size": -0.6,
+    },
+)
+RECALL_BY_MEANING = (
+    -7.8,
+    {
+        "described": 1.4,
+        "passage": 1.9,
+        "familiar": 2.7,
+        "title": 3.8,
+        "rarity": 0.5,
+        "size": -1.3,
+        "length": -1.5,
+        "piece_size": -0.6,
+        "near": 3.5,
+        "passage_near": 6.6,
+    },
+)
+MIN_RECALL_AT_OPENING, MIN_RECALL_LATER = 0.45, 0.7
+# The share of a later prompt that must be new to its session.
+MIN_NEW_SHARE = 0.4
+MIN_SHARE_OF_LIKELIEST = 0.9
 
 # Notes.
 NOTE_BASE_WEIGHT, NOTE_CONFIDENCE_WEIGHT = 0.8, 0.2
@@ -62,8 +121,17 @@ MAX_MIXED_SYMBOLS = 3
 MIN_MIXED_SYMBOL_SHARE = 0.5
 
 
+def weighted(weights: dict[str, float], found: object) -> float:
+    return float(sum(weight * getattr(found, name) for name, weight in weights.items()))
+
+
+def score_of(weighted_relevance: float) -> float:
+    """Towards 1. All of a query's words give about 0.9, and half of them 0.6."""
+    return math.tanh(1.8 * weighted_relevance)
+
+
 def type_weight(config: Config, kind: str) -> float:
-    return float(config.get(f"weights.{kind}"))
+    return 1.0 if kind == TITLE else float(config.get(f"weights.{kind}"))
 
 
 def recency(config: Config, age_seconds: float) -> float:

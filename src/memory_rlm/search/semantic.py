@@ -63,16 +63,17 @@ class Nearness:
                 )
             self.lineage, self.through = space.reach()
             floor = max(sum(float(other @ probe) for other in unrelated) / len(unrelated), 0)
-            self.events, self.notes, self.code, self.documents = (
+            self.events, self.works, self.notes, self.code, self.documents = (
                 _nearest(project, space, corpus, vector, floor)
                 for corpus in (
                     vectors.EVENTS,
+                    vectors.WORK,
                     vectors.NOTES,
                     embedding.code_corpus(project),
                     DOCUMENT,
                 )
             )
-            self.embedded_events = _matrices[space.model, vectors.EVENTS].items
+            self.embedded_events = _matrices[space.model, vectors.EVENTS].events
 
 
 def is_loaded() -> bool:
@@ -91,7 +92,7 @@ def of_prompt(project: Project, text: str) -> dict[str, Any]:
         if Space(db, name).is_empty():
             raise ProviderError(f"{name} has no vectors yet")
     near = Nearness(project, text, name)
-    return {key: getattr(near, key) for key in ("events", "notes", "lineage", "through")}
+    return {key: getattr(near, key) for key in ("events", "works", "notes", "lineage", "through")}
 
 
 def _embedded(embedder: embeddings.Embedder, query: str) -> list[Any]:

@@ -59,11 +59,20 @@ def _read_only(project: Project) -> Iterator[sqlite3.Connection]:
         raise ChangedWhileRead(f"{path} was written to while it was read; try again")
 
 
-def _bring_up_to_date(project: Project, db: sqlite3.Connection) -> None:
+@contextmanager
+def impatient(db: sqlite3.Connection) -> Iterator[None]:
+    """For writing what a reader can do without, if another process holds the lock."""
     db.execute(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}")
     try:
-        spool.drain(project, db)
-        fulltext.update(db)
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {database.PATIENT_SECONDS * 1000:.0f}")
+
+
+def _bring_up_to_date(project: Project, db: sqlite3.Connection) -> None:
+    try:
+        with impatient(db):
+            spool.drain(project, db)
+            fulltext.update(db)
     except sqlite3.OperationalError as error:
         project.log("warning", f"cannot bring the index up to date: {error}")
-    db.execute(f"PRAGMA busy_timeout = {database.PATIENT_SECONDS * 1000:.0f}")

@@ -7,11 +7,21 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from sqlite3 import Connection
 
-from memory_rlm.core.event import CHECKPOINT, EXPLANATION, FORGOTTEN, REQUEST, Event
+from memory_rlm.core.event import CHECKPOINT, EXPLANATION, FORGOTTEN, REQUEST, TITLE, Event
 from memory_rlm.core.note import Evidence, Note
 from memory_rlm.core.text import passage_pattern
 from memory_rlm.core.whole_words import WholeWords
-from memory_rlm.store import documents, edges, forks, fulltext, history, notes, tombstones, vault
+from memory_rlm.store import (
+    documents,
+    edges,
+    forks,
+    fulltext,
+    history,
+    notes,
+    pieces,
+    tombstones,
+    vault,
+)
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.edges import StoredEdge
 
@@ -66,6 +76,8 @@ class Erasure:
     branches: list[str] = field(default_factory=list)
     # The earlier texts and quotes that are taken out of `trimmed_notes`.
     wordings: list[str] = field(default_factory=list)
+    # The commits whose author and subject are no longer taken from git.
+    commits: list[str] = field(default_factory=list)
     # The numbers of a fork's copies, whose originals stay.
     mere_copies: set[int] = field(default_factory=set)
 
@@ -77,6 +89,7 @@ class Erasure:
         events = [event for event in self.touched_events if event.number not in self.mere_copies]
         found = [digest for event in events for digest in tombstones.of_event(event)]
         found += map(tombstones.of_branch, self.branches)
+        found += map(tombstones.of_commit, self.commits)
         found += map(tombstones.of_wording, self.wordings)
         found += [edge.digest for edge in self.edges]
         found += [copy.tombstone for copy in self.copies]
@@ -228,8 +241,20 @@ def plan(db: Connection, target: Target, seen: Candidates | None = None) -> Eras
             or _lists_files_of(db, checkpoint, erasure)
         )
     ]
+    erasure.events += _titles_of(db, erasure)
     erasure.edges = _doomed_edges(db, target, erasure)
+    if target.pattern:
+        rows = db.execute("SELECT id, author, subject FROM commits WHERE subject IS NOT NULL")
+        erasure.commits = [commit for commit, *said in rows if target.matches(said)]
     return erasure
+
+
+def _titles_of(db: Connection, erasure: Erasure) -> list[Event]:
+    """A session's title may repeat any of its prompts in other words."""
+    sessions = {event.session_id for event in erasure.touched_events if event.type == REQUEST}
+    titles = (title for each in sessions for title in history.of_session(db, each, [TITLE]))
+    erased = {event.number for event in erasure.events}
+    return [title for title in titles if title.number not in erased]
 
 
 def _branches(db: Connection) -> set[str]:
@@ -244,6 +269,8 @@ def _branches(db: Connection) -> set[str]:
 
 
 def _remove_branch(db: Connection, name: str) -> None:
+    query = "SELECT id FROM sessions WHERE number IN (SELECT session FROM events WHERE branch = ?)"
+    pieces.drop_sessions(db, [session_id for (session_id,) in db.execute(query, [name]).fetchall()])
     db.execute("UPDATE events SET branch = NULL WHERE branch = ?", [name])
     db.execute("DELETE FROM meta WHERE key = 'lives ' || ?", [name])
     db.execute(
@@ -311,6 +338,8 @@ def carry_out(db: Connection, target: Target, erasure: Erasure) -> None:
         for note in erasure.trimmed_notes:
             notes.save(db, note)
         edges.delete(db, erasure.edges)
+        query = "UPDATE commits SET author = NULL, subject = NULL, reverts = NULL WHERE id = ?"
+        db.executemany(query, [[commit] for commit in erasure.commits])
         for name in erasure.branches:
             _remove_branch(db, name)
         for session_id, summary in db.execute("SELECT id, summary FROM sessions").fetchall():
@@ -330,5 +359,6 @@ def wipe_free_space(db: Connection) -> bool:
     # A deleted word stays in the full-text index until its segments are merged.
     db.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
     db.execute("INSERT INTO note_index (note_index) VALUES ('rebuild')")
+    db.execute("INSERT INTO piece_index (piece_index) VALUES ('rebuild')")
     db.execute("VACUUM")
     return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]

@@ -1,4 +1,4 @@
-"""The derived indexes of events: by word and by file.
+"""The derived indexes of events: by word, by file and by edited line.
 
 Capture only appends events. The indexes follow at the end of each turn and before each search.
 """
@@ -7,8 +7,8 @@ import json
 from collections.abc import Sequence
 from sqlite3 import SQLITE_CORRUPT, Connection, DatabaseError
 
-from memory_rlm.core.event import Event
-from memory_rlm.store import history, words
+from memory_rlm.core.event import TYPES, Event
+from memory_rlm.store import edited_lines, history, passages, pieces, words
 from memory_rlm.store.database import Transaction, get_meta, set_meta
 
 _BATCH = 300
@@ -16,12 +16,12 @@ _BATCH_OF_MANY = 100
 _MAX_CHECKED_UNDER_LOCK = 10_000
 
 
-def _text_of(event: Event) -> str:
-    return f"{event.detail.get('question', '')} {event.text}"
-
-
-def _words_of(event: Event) -> str:
-    return words.indexed(_text_of(event))
+def _rows_of(event: Event) -> list[tuple[int, str]]:
+    """The key and the words of each passage, and of the event itself unless it is all prose."""
+    texts = passages.texts(event)
+    if not passages.is_all_prose(event):
+        texts[event.number] = event.text
+    return [(key, words.indexed(text)) for key, text in texts.items()]
 
 
 def _indexed_through(db: Connection) -> int:
@@ -49,7 +49,8 @@ def is_sound(db: Connection) -> bool:
             _read_whole_index(db)
         else:
             db.execute("INSERT INTO search_index (search_index) VALUES ('integrity-check')")
-        db.execute("INSERT INTO note_index (note_index) VALUES ('integrity-check')")
+        for index in ("note_index", "piece_index"):
+            db.execute(f"INSERT INTO {index} ({index}) VALUES ('integrity-check')")
     except DatabaseError as error:
         if error.sqlite_errorcode & 0xFF != SQLITE_CORRUPT:
             raise
@@ -61,32 +62,43 @@ def clear(db: Connection) -> None:
     with Transaction(db):
         db.execute("INSERT INTO search_index (search_index) VALUES ('delete-all')")
         db.execute("DELETE FROM event_files")
+        db.execute("DELETE FROM edited_lines")
+        if get_meta(db, "index_version"):
+            pieces.clear(db)
         set_meta(db, "indexed_through", 0)
         set_meta(db, "index_version", words.VERSION)
 
 
-def _add(db: Connection, worded: list[tuple[Event, str]]) -> None:
-    query = "INSERT INTO search_index (rowid, words) VALUES (?, ?)"
-    db.executemany(query, [(event.number, indexed) for event, indexed in worded])
-    files = [(path, event.number) for event, _ in worded for path in event.files]
+def _add(db: Connection, events: list[Event], rows: list[tuple[int, str]]) -> None:
+    # FTS5 writes a segment whenever a key is lower than the one before.
+    db.executemany("INSERT INTO search_index (rowid, words) VALUES (?, ?)", sorted(rows))
+    files = [(path, event.number) for event in events for path in event.files]
     db.executemany("INSERT OR IGNORE INTO event_files VALUES (?, ?)", files)
+    edited_lines.add(db, events)
 
 
 def remove(db: Connection, events: Sequence[Event]) -> None:
     """A contentless index must be given the very words that it took in."""
     if get_meta(db, "index_version") != words.VERSION:
         clear(db)
+    pieces.drop_sessions(db, {event.session_id for event in events})
     through = _indexed_through(db)
-    for event in (event for event in events if event.number <= through):
-        query = "INSERT INTO search_index (search_index, rowid, words) VALUES ('delete', ?, ?)"
-        db.execute(query, (event.number, _words_of(event)))
+    indexed = [event for event in events if event.number <= through]
+    query = "INSERT INTO search_index (search_index, rowid, words) VALUES ('delete', ?, ?)"
+    db.executemany(query, sorted(row for event in indexed for row in _rows_of(event)))
+    for event in indexed:
         files = [(path, event.number) for path in event.files]
         db.executemany("DELETE FROM event_files WHERE path = ? AND event = ?", files)
+        edited_lines.remove(db, event)
 
 
 def put_back(db: Connection, event: Event) -> None:
     if event.number <= _indexed_through(db):
-        _add(db, [(event, _words_of(event))])
+        _add(db, [event], _rows_of(event))
+
+
+def _identity(event: Event) -> tuple[object, ...]:
+    return event.number, event.text, event.detail.get("question"), *event.files
 
 
 def update_one_batch(db: Connection, limit: int = _BATCH) -> bool:
@@ -94,12 +106,13 @@ def update_one_batch(db: Connection, limit: int = _BATCH) -> bool:
     if not (ahead := history.after_number(db, _indexed_through(db), limit)):
         return False
     # Worked out while hooks are free to write. What changes meanwhile is worked out again.
-    ready = {text: words.indexed(text) for text in map(_text_of, ahead)}
+    ready = {_identity(event): _rows_of(event) for event in ahead}
     with Transaction(db):
         if get_meta(db, "index_version") != words.VERSION:
             clear(db)
         batch = history.after_number(db, _indexed_through(db), limit)
-        _add(db, [(event, ready.get(_text_of(event)) or _words_of(event)) for event in batch])
+        rows = [row for e in batch for row in ready.get(_identity(e)) or _rows_of(e)]
+        _add(db, batch, rows)
         if batch:
             set_meta(db, "indexed_through", batch[-1].number)
     return len(batch) == limit
@@ -113,7 +126,7 @@ def update(db: Connection) -> None:
 class Filters:
     """Limits on a search. None means no limit."""
 
-    __slots__ = ("paths", "session_id", "since", "types", "until")
+    __slots__ = ("branch", "paths", "pieces", "session_id", "since", "types", "until")
 
     def __init__(
         self,
@@ -122,7 +135,11 @@ class Filters:
         paths: Sequence[str] | None = None,
         since: float | None = None,
         until: float | None = None,
+        branch: str | None = None,
+        pieces: Sequence[int] | None = None,
     ) -> None:
+        self.branch = branch
+        self.pieces = pieces
         self.session_id = session_id
         self.types = types
         self.paths = paths
@@ -136,17 +153,18 @@ class Filters:
     def sql(self) -> tuple[str, list[object]]:
         conditions = (
             (history.OF_SESSION_OR_INHERITED, self.session_id),
-            ("e.type IN (SELECT value FROM json_each(?))", _as_json(self.types)),
-            (history.TOUCHING_PATHS, _as_json(self.paths)),
+            ("e.type IN (SELECT value FROM json_each(?))", history.as_json(self.types)),
+            (history.TOUCHING_PATHS, history.as_json(self.paths)),
             ("e.time >= ?", self.since),
             ("e.time < ?", self.until),
+            ("e.branch = ?", self.branch),
+            (
+                f"{pieces.OF_EVENT} IN (SELECT value FROM json_each(?))",
+                history.as_json(self.pieces),
+            ),
         )
         used = [(condition, value) for condition, value in conditions if value is not None]
         return "".join(f" AND {condition}" for condition, _ in used), [value for _, value in used]
-
-
-def _as_json(values: Sequence[str] | None) -> str | None:
-    return None if values is None else json.dumps(list(values))
 
 
 def size(db: Connection) -> int:
@@ -155,59 +173,45 @@ def size(db: Connection) -> int:
     return int(db.execute(query).fetchone()[0] or 0)
 
 
-def count(db: Connection, forms: list[str]) -> int:
-    query = "SELECT count(*) FROM search_index WHERE search_index MATCH ?"
-    return int(db.execute(query, [words.match_expression(forms)]).fetchone()[0])
-
-
-def having(db: Connection, forms: list[str], limit: int) -> list[int]:
-    """The first events that have a phrase. Far cheaper, for each, than `strengths`."""
-    query = (
-        "SELECT json_group_array(rowid) FROM"
-        " (SELECT rowid FROM search_index WHERE search_index MATCH ? LIMIT ?)"
+def having(
+    db: Connection, expression: str, prose: bool, limit: int, filters: Filters | None = None
+) -> list[int]:
+    """The keys of the newest passages that match, or without `prose` of the other events."""
+    conditions, parameters = filters.sql() if filters else ("", [])
+    join = (
+        f"CROSS JOIN events e ON e.number = {passages.event_sql('s.rowid')}" if conditions else ""
     )
-    return list(json.loads(db.execute(query, [words.match_expression(forms), limit]).fetchone()[0]))
-
-
-def is_everywhere(db: Connection, forms: list[str], share: float, stretch: int) -> bool:
-    """Whether over this share of events has a phrase, in each of three stretches of the history."""
     query = (
-        "SELECT 1 FROM search_index WHERE search_index MATCH ?1 AND rowid > ?2 AND rowid <= ?2 + ?3"
-        " LIMIT 1 OFFSET ?4"
+        f"SELECT json_group_array(key) FROM (SELECT s.rowid AS key FROM search_index(?) s {join}"
+        f" WHERE s.rowid {'>=' if prose else '<'} ?{conditions} ORDER BY s.rowid DESC LIMIT ?)"
     )
-    first, total = db.execute("SELECT min(number) FROM events").fetchone()[0], size(db)
-    match, limit = words.match_expression(forms), int(share * stretch)
-    starts = (first + total * quarter // 4 for quarter in (1, 2, 3))
-    return all(db.execute(query, (match, start, stretch, limit)).fetchone() for start in starts)
+    row = db.execute(query, [expression, passages.FIRST_KEY, *parameters, limit]).fetchone()
+    return list(json.loads(row[0]))
 
 
-def strengths(db: Connection, forms: list[str], filters: Filters, limit: int) -> dict[int, float]:
-    """By event, BM25's measure of a phrase's frequency for the text's length; 1 is usual."""
-    conditions, parameters = filters.sql()
-    join = "CROSS JOIN events e ON e.number = search_index.rowid" if conditions else ""
+def count_from(db: Connection, keys: list[int], limit: int) -> float:
+    """How many rows match, judged by the newest if `having` reached its limit."""
+    if len(keys) < limit:
+        return len(keys)
+    last = db.execute("SELECT max(number) FROM events").fetchone()[0]
+    return limit * max(size(db) / max(last - passages.event_of(keys[-1]), 1), 1)
+
+
+def has_events_in(db: Connection, since: float, until: float) -> bool:
     query = (
-        f"SELECT search_index.rowid, -bm25(search_index) FROM search_index {join}"
-        f" WHERE search_index MATCH ?{conditions} ORDER BY 1 DESC LIMIT ?"
+        "SELECT 1 FROM json_each(?) j CROSS JOIN events e"
+        " ON e.type = j.value AND e.time >= ? AND e.time < ? LIMIT 1"
     )
-    found: dict[int, float] = {}
-    for form in forms:
-        # FTS5 multiplies in a rarity that is nil for a word in half the rows; we bring our own.
-        if rows := db.execute(
-            query, [words.match_expression([form]), *parameters, limit]
-        ).fetchall():
-            middle = sorted([score for _, score in rows])[len(rows) // 2]
-            own = {n: score / middle if score < 2 * middle else 2 for n, score in rows}
-            found = found | own | {n: found[n] for n in found if found[n] > own.get(n, 0)}
-    return found
+    return db.execute(query, (json.dumps(TYPES), since, until)).fetchone() is not None
 
 
-def passing(db: Connection, numbers: list[int], filters: Filters) -> list[int]:
+def passing(db: Connection, keys: list[int], filters: Filters) -> list[int]:
     conditions, parameters = filters.sql()
     query = (
-        "SELECT e.number FROM json_each(?) j CROSS JOIN events e ON e.number "
-        f"= j.value WHERE 1{conditions}"
+        "SELECT j.value FROM json_each(?) j CROSS JOIN events e"
+        f" ON e.number = {passages.event_sql('j.value')} WHERE 1{conditions}"
     )
-    return [row[0] for row in db.execute(query, [json.dumps(numbers), *parameters])]
+    return [row[0] for row in db.execute(query, [json.dumps(keys), *parameters])]
 
 
 def latest_with_all(db: Connection, event_type: str, phrases: list[str], limit: int) -> list[Event]:
@@ -215,7 +219,8 @@ def latest_with_all(db: Connection, event_type: str, phrases: list[str], limit: 
     clauses = (
         "WHERE e.number IN (SELECT search_index.rowid FROM search_index"
         " CROSS JOIN events o ON o.number = search_index.rowid"
-        " WHERE search_index MATCH ? AND o.type = ? ORDER BY search_index.rowid DESC LIMIT ?)"
+        f" WHERE search_index MATCH ? AND search_index.rowid < {passages.FIRST_KEY}"
+        " AND o.type = ? ORDER BY search_index.rowid DESC LIMIT ?)"
     )
     match = " AND ".join(words.match_expression([phrase]) for phrase in phrases)
     return history.select(db, clauses, [match, event_type, limit])

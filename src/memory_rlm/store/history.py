@@ -8,6 +8,7 @@ from sqlite3 import Connection
 
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.event import Event
+from memory_rlm.store import words
 from memory_rlm.store.database import get_meta
 
 _SELECT = (
@@ -36,6 +37,11 @@ def select(db: Connection, clauses: str, parameters: Sequence[object] = ()) -> l
     return events
 
 
+def as_json(values: Iterable[object] | None) -> str | None:
+    """A list as one parameter of a query."""
+    return None if values is None else json.dumps(list(values))
+
+
 def by_numbers(db: Connection, numbers: Iterable[int]) -> list[Event]:
     return select(
         db,
@@ -47,7 +53,7 @@ def by_numbers(db: Connection, numbers: Iterable[int]) -> list[Event]:
 def get(db: Connection, item_id: str) -> Event:
     number = re.fullmatch(r"\[?e?([0-9]{1,18})\]?", item_id.strip().lower())
     if not number:
-        raise MemoryRlmError(f"{item_id[:40]!r} is no id; ids look like e123 or n12")
+        raise MemoryRlmError(f"{item_id[:40]!r} is no id; ids look like e123, n12 or w34")
     for event in by_numbers(db, [int(number[1])]):
         return event
     raise MemoryRlmError(f"there is no item {item_id.strip()}; take an id from a search result")
@@ -61,7 +67,7 @@ def has_all(db: Connection, numbers: list[int]) -> bool:
 
 def lineage(db: Connection) -> str:
     """After a loss or a restore, the same numbers may stand for other events, and this differs."""
-    return f"{get_meta(db, 'memory_id')} {get_meta(db, 'absorbed', '')}"
+    return f"{get_meta(db, 'memory_id')} {get_meta(db, 'absorbed', '')} {words.VERSION}"
 
 
 def numbers_before(db: Connection, time: float) -> list[int]:

@@ -71,8 +71,13 @@ def events_holding(db: Connection, passages: Iterable[str]) -> list[Event]:
 
 
 def apply(db: Connection, rewrite: Rewrite) -> None:
-    """Rewrite every note, edge, imported document and summary."""
+    """Rewrite every note, edge, imported document, commit subject and summary."""
     with Transaction(db):
+        rows = db.execute("SELECT subject, reverts, id FROM commits WHERE subject IS NOT NULL")
+        db.executemany(
+            "UPDATE commits SET subject = ?, reverts = ? WHERE id = ?",
+            [(rewrite(new), old and rewrite(old), commit) for new, old, commit in rows.fetchall()],
+        )
         entities = {
             edges.entity_key(note.subject): edges.entity_key(rewrite(note.subject))
             for note in notes.select(db)

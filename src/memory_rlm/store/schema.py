@@ -153,6 +153,44 @@ def create_inherited(db: Connection) -> None:
     )
 
 
+def create_work(db: Connection) -> None:
+    """All of it is derived. A session is divided again from any event that changes."""
+    run_statements(
+        db,
+        """
+        ALTER TABLE sessions ADD divided INTEGER NOT NULL DEFAULT 0;
+        CREATE TABLE pieces (
+            number INTEGER PRIMARY KEY, session INTEGER NOT NULL, started REAL NOT NULL,
+            ended REAL NOT NULL, branch TEXT, work INTEGER NOT NULL, replaced_by INTEGER,
+            linked INTEGER NOT NULL DEFAULT 0, fields TEXT NOT NULL);
+        CREATE INDEX pieces_by_session ON pieces (session, started);
+        CREATE INDEX pieces_by_end ON pieces (ended);
+        CREATE INDEX pieces_by_work ON pieces (work);
+        CREATE INDEX pieces_replaced ON pieces (replaced_by) WHERE replaced_by IS NOT NULL;
+        CREATE INDEX pieces_unlinked ON pieces (started) WHERE NOT linked;
+        CREATE VIRTUAL TABLE piece_index USING fts5(
+            subject, conclusion, tokenize='porter unicode61 remove_diacritics 2');
+        CREATE TABLE edited_lines (
+            line INTEGER NOT NULL, event INTEGER NOT NULL, PRIMARY KEY (line, event)) WITHOUT ROWID;
+        CREATE TABLE commits (
+            id TEXT PRIMARY KEY, time REAL NOT NULL, author TEXT, subject TEXT,
+            merged INTEGER NOT NULL, reverts TEXT) WITHOUT ROWID;
+        CREATE INDEX commits_reverting ON commits (reverts) WHERE reverts IS NOT NULL;
+        CREATE TABLE commit_links (
+            session INTEGER NOT NULL, time REAL NOT NULL, id TEXT NOT NULL, share REAL NOT NULL,
+            PRIMARY KEY (session, time, id)) WITHOUT ROWID
+        """,
+    )
+    db.execute(
+        """
+        CREATE TRIGGER divide_again AFTER UPDATE OF session, time, branch, detail ON events BEGIN
+            UPDATE sessions SET divided = min(divided, iif(number = new.session, new.number - 1, 0))
+            WHERE number IN (old.session, new.session);
+        END
+        """
+    )
+
+
 MIGRATIONS = [
     create_events,
     create_notes,
@@ -162,6 +200,7 @@ MIGRATIONS = [
     index_notes_and_sessions,
     doubt_distilled_notes,
     create_inherited,
+    create_work,
 ]
 # These leave all that is stored as it is, so a large memory need not be backed up for them.
-ONLY_ADDING = set(MIGRATIONS[2:8])
+ONLY_ADDING = set(MIGRATIONS[2:9])

@@ -7,7 +7,7 @@ from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.events import session_number
 
-_SKEW_SECONDS = 300
+SKEW_SECONDS = 300
 HAS_EVENTS = "EXISTS (SELECT 1 FROM events WHERE session = sessions.number)"
 _FIRST_SENDER = (
     "(SELECT json_extract(detail, '$.sender') FROM events"
@@ -43,7 +43,7 @@ def recent(db: Connection, limit: int, since: float = 0, scripted: bool = True) 
         f"SELECT id FROM sessions WHERE last_active >= ? AND (last_active > ?) = ?"
         f" AND {wanted} ORDER BY last_active DESC LIMIT ?"
     )
-    now = time.time() + _SKEW_SECONDS
+    now = time.time() + SKEW_SECONDS
     found = [row[0] for row in db.execute(query, (since, now, False, limit))]
     ahead = db.execute(query, (max(since, now), now, True, limit - len(found)))
     return found + [row[0] for row in ahead]
@@ -66,13 +66,17 @@ def last_seen(db: Connection) -> float | None:
     return latest
 
 
+def starting_with(db: Connection, prefix: str) -> list[str]:
+    query = "SELECT id FROM sessions WHERE substr(id, 1, length(?1)) = ?1 ORDER BY id LIMIT 5"
+    return [row[0] for row in db.execute(query, [prefix])] if prefix else []
+
+
 def resolve(db: Connection, prefix: str) -> str:
     """The id of the one session that starts with `prefix`."""
-    query = "SELECT id FROM sessions WHERE substr(id, 1, length(?1)) = ?1 ORDER BY id LIMIT 5"
-    found: list[str] = [row[0] for row in db.execute(query, [prefix])]
-    if prefix and (len(found) == 1 or prefix in found):
+    found = starting_with(db, prefix)
+    if len(found) == 1 or prefix in found:
         return found[0]
-    if prefix and found:
+    if found:
         raise MemoryRlmError(f"{prefix!r} fits several sessions: {', '.join(found)}")
     known = ", ".join(recent(db, 3))
     advice = f"the latest are {known}" if known else "none is recorded yet"

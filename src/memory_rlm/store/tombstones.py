@@ -61,6 +61,10 @@ def of_command(command: str) -> str:
     return _digest("command", command)
 
 
+def of_commit(commit: str) -> str:
+    return _digest("commit", commit)
+
+
 def of_branch(name: str) -> str:
     return _digest("branch", name)
 

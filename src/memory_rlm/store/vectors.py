@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from memory_rlm.core.project import Project
-from memory_rlm.store import database, derived
+from memory_rlm.store import database, derived, passages
 from memory_rlm.store.database import Transaction, get_meta, set_meta
 
-EVENTS, NOTES = "event", "note"
+EVENTS, WORK, NOTES = "event", "work", "note"
 _TABLES = """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
     CREATE TABLE models (name TEXT PRIMARY KEY, probe BLOB NOT NULL);
@@ -151,9 +151,16 @@ def drop_unused(db: sqlite3.Connection, other_than: str | None = None) -> int:
 
 def forget(project: Project, event_numbers: Iterable[int], note_uids: Iterable[str]) -> None:
     with opened(project) as db:
-        for corpus, items in ((EVENTS, map(str, event_numbers)), (NOTES, note_uids)):
-            query = f"DELETE FROM chunks WHERE corpus = ? AND item IN {_LIST}"
-            db.execute(query, (corpus, json.dumps(list(items))))
+        numbers = json.dumps(list(event_numbers))
+        of_event = passages.event_sql("CAST(item AS INTEGER)")
+        db.execute(
+            f"DELETE FROM chunks WHERE corpus = ? AND {of_event} IN {_LIST}", (EVENTS, numbers)
+        )
+        query = f"DELETE FROM chunks WHERE corpus = ? AND item IN {_LIST}"
+        db.execute(query, (NOTES, json.dumps(list(note_uids))))
+        if numbers != "[]":
+            # Any piece of work may have been described in an event's words.
+            db.execute("DELETE FROM chunks WHERE corpus = ?", [WORK])
         drop_unused(db)
 
 

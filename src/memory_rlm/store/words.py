@@ -3,8 +3,8 @@
 import re
 from itertools import chain, groupby
 
-# Raise this whenever `indexed` changes: an index built by another version is rebuilt.
-VERSION = 1
+# Raise this whenever `indexed`, passages or pieces change: all that is derived is then rebuilt.
+VERSION = 2
 
 # Thai, Japanese, Chinese and Korean. As a regular expression, this would take a hook 15 ms.
 _UNSPACED = (
@@ -24,6 +24,18 @@ STOP_WORDS = frozenset(
     its just ll m me my no not now of on or our please re s she should so some t than that the their
     them then there these they this those to too up us ve very was we were what when where which
     while who whom why will with would you your""".split()
+)
+_ENGLISH = frozenset(
+    "and are did does for from how is it that the this to we what when which why with you".split()
+)
+_MIN_ROOT, _MIN_LATIN_ROOT = 4, 5
+# Of nouns and adjectives, and the commonest of verbs: Germanic, Romance, Slavic and Greek.
+_ENDINGS = frozenset(
+    """a e i o u y as em en er es et os ar ir ern ene ens erna arna orna ado ada ados adas ach ami
+    om ów ie ę ą ou ům ách ů í ý á é ého ých а е и й о у ы ь ю я і ї є ам ах ая ев ей ем ет ею ие ий
+    им их ия ию ии ом ов ой ое ую ые ый ым ых ям ях ів ами ями ать ить ять ого его ому ыми ими ией
+    иям иях иями или али ила ала ил ал ит ает ают α ά ε η ή ι ο ό ας ες ές ης ής ος ός οι ου ού ων
+    ών ους""".split()
 )
 _IRREGULAR = [
     tuple(group.split("/"))
@@ -74,6 +86,16 @@ def name_parts(name: str) -> list[str]:
     ]
 
 
+def stem(word: str) -> str:
+    """Equal for most forms of an English word in lower case."""
+    for ending in ("ing", "ed", "es", "e", "s"):
+        if word.endswith(ending) and len(word) - len(ending) >= 3 and not word.endswith("ss"):
+            word = word[: -len(ending)]
+            break
+    is_doubled = len(word) > 3 and word[-1] == word[-2] and word[-1] in "bgmnpt"
+    return word[:-1] if is_doubled else word
+
+
 def _runs(word: str) -> list[tuple[bool, str]]:
     """Its parts, and whether each is in a script without spaces."""
     if word.isascii():
@@ -102,10 +124,31 @@ def phrases(query: str) -> list[str]:
     return (informative or unique)[:_MAX_QUERY_PHRASES]
 
 
-def forms(phrase: str) -> list[str]:
-    """With the forms of an irregular verb, which the stemmer cannot relate."""
-    return next((list(group) for group in _IRREGULAR if phrase in group), [phrase])
+def is_english(query: str) -> bool:
+    """Whether it is known to be. A few keywords could be in any language."""
+    return not _ENGLISH.isdisjoint(query.lower().split())
+
+
+def _root(word: str) -> str:
+    """What the forms of a word begin with, in languages that the index has no stemmer for."""
+    if not word.isalpha() or _is_unspaced(word[0]):
+        return ""
+    least = _MIN_LATIN_ROOT if word[0] < "\u0370" else _MIN_ROOT
+    for cut in (4, 3, 2, 1):
+        if word[-cut:] in _ENDINGS and len(word) - cut >= least:
+            return word[:-cut]
+    if word.endswith("en") and len(word) > least:
+        return word[:-1]
+    return word if len(word) >= least else ""
+
+
+def forms(phrase: str, english: bool = False) -> list[str]:
+    """With the forms that the stemmer cannot relate. One that ends in `*` is a word's start."""
+    if group := next((group for group in _IRREGULAR if phrase in group), None):
+        return list(group)
+    root = "" if english and phrase.isascii() else _root(phrase)
+    return [phrase, f"{root}*"] if root else [phrase]
 
 
 def match_expression(wanted: list[str]) -> str:
-    return " OR ".join(f'"{phrase}"' for phrase in wanted)
+    return " OR ".join(f'"{form[:-1]}"*' if form[-1:] == "*" else f'"{form}"' for form in wanted)

@@ -12,6 +12,7 @@ from memory_rlm.notes import anchoring
 from memory_rlm.notes.providers import embeddings
 from memory_rlm.search import embedding
 from memory_rlm.store import derived, fulltext, notes, vectors
+from memory_rlm.work import building
 
 PATIENCE_SECONDS = 3600
 
@@ -33,7 +34,7 @@ def index_all(
         fulltext.clear(db)
         notes.reindex(db)
         derived.discard(vectors.path_of(project))
-    fulltext.update(db)
+    building.catch_up(project, db)
     update = indexer.update(project, PATIENCE_SECONDS, rebuild)
     anchoring.tie_pending(project, db, PATIENCE_SECONDS)
     documents = indexing.update(project, db, PATIENCE_SECONDS, rebuild).read

@@ -29,6 +29,7 @@ from memory_rlm.store import (
 )
 from memory_rlm.store.notes import Notebook
 from memory_rlm.store.recovery import salvage
+from memory_rlm.work import building
 from memory_rlm.worker import merging, queue, recovering
 
 _MAX_DATABASES = 3
@@ -59,6 +60,10 @@ def _distil(project: Project, db: sqlite3.Connection, _: str) -> None:
     with Notebook(db) as book:
         Distiller(project, book).run_rules()
         upkeep.merge_exact_repeats(book)
+
+
+def _update_index(project: Project, db: sqlite3.Connection, work_folder: str) -> None:
+    building.catch_up(Project(work_folder) if os.path.isdir(work_folder) else project, db)
 
 
 def _index_code(project: Project, db: sqlite3.Connection, work_folder: str) -> None:
@@ -117,7 +122,7 @@ _HANDLERS: dict[str, Callable[[Project, sqlite3.Connection, str], None]] = {
     queue.READ_TRANSCRIPT: _catch_up,
     queue.IMPORT_HISTORY: lambda project, db, argument: importer.catch_up(project, db),
     queue.READ_MARKS: _read_marks,
-    queue.UPDATE_INDEX: lambda project, db, argument: fulltext.update(db),
+    queue.UPDATE_INDEX: _update_index,
     queue.DISTIL: _distil,
     queue.BACK_UP: _back_up,
     queue.INDEX_CODE: _index_code,

@@ -7,8 +7,9 @@ import click
 from memory_rlm.briefing import compose, receipts
 from memory_rlm.capture import quoting
 from memory_rlm.interfaces.cli.common import current_memory, json_option, located, print_json, warn
+from memory_rlm.interfaces.cli.work import located_place
 from memory_rlm.interfaces.render import code_views, file_history, timeline, views
-from memory_rlm.search import projects
+from memory_rlm.search import filters, projects
 from memory_rlm.search import query as searching
 from memory_rlm.store import registry, sessions
 from memory_rlm.store.notes import Notebook
@@ -60,7 +61,7 @@ def _line(book: Notebook, entry: dict[str, Any]) -> str:
 @json_option
 def why(session: str | None, limit: int, as_json: bool) -> None:
     """Show what was injected and why, what was left out, and what it cost."""
-    searching.check_limit(limit)
+    filters.check_limit(limit)
     with current_memory().open() as db, Notebook(db) as book:
         found = receipts.latest(db, sessions.resolve(db, session) if session else None, limit)
         if as_json:
@@ -86,6 +87,9 @@ def why(session: str | None, limit: int, as_json: bool) -> None:
 @click.option("--file", help="Only events about this file or folder.")
 @click.option("--since", help="From this date, time or age (2026-01-31, 3d).")
 @click.option("--until", help="Up to this date, time or age.")
+@click.option("--branch", help="Only what happened on this branch.")
+@click.option("--author", help="Only this person's work; part of the name will do.")
+@click.option("--agent", help="Only work done with this agent, such as claude-code.")
 @click.option("--min-score", default=0.0, help="Leave out weaker matches; from 0 to 1.")
 @click.option("--min-confidence", default=0.0, help="Leave out less certain notes; from 0 to 1.")
 @click.option("--max-chars", type=click.IntRange(200), help="As many results as fit in this.")
@@ -116,14 +120,15 @@ def search(
 @click.command()
 @click.argument("item_id", metavar="ID")
 @click.option("--context", default=3, show_default=True, help="Events to show on either side.")
-def show(item_id: str, context: int) -> None:
-    """Print the whole of an item, with the events around it."""
+@click.option("--handoff", is_flag=True, help="For a work or a session: a page to carry on from.")
+def show(item_id: str, context: int, handoff: bool) -> None:
+    """Print the whole of a work, session, note, document or event."""
     item_id, name = projects.split_id(item_id)
     memory = current_memory()
     if name:
         memory, name = memory.other(name)
-    with memory.open() as db:
-        text = views.item(memory.project, db, item_id, context)
+    with memory.work() as log:
+        text = views.anything(log, item_id, context, handoff)
     click.echo(projects.labelled(text, name) if name else text)
 
 
@@ -131,10 +136,9 @@ def show(item_id: str, context: int) -> None:
 @click.argument("path")
 @click.option("--limit", "-n", default=10, show_default=True, help="How many events.")
 def history(path: str, limit: int) -> None:
-    """Print what happened to a file or folder, and why."""
-    memory = current_memory()
-    with memory.open() as db:
-        click.echo(file_history.build(memory.project, db, located(path), limit))
+    """Print what happened to a file or folder, or to FILE:LINE, and why."""
+    with current_memory().work() as log:
+        click.echo(file_history.build(log, located_place(located(path)), limit))
 
 
 @click.command()
@@ -144,7 +148,8 @@ def history(path: str, limit: int) -> None:
 def brief(source: str | None, session: str | None) -> None:
     """Print what would be injected, by default into a new session."""
     memory = current_memory()
-    with memory.open() as db:
+    with memory.work() as log:
+        db = log.db
         session_id = sessions.resolve(db, session) if session else ""
         if source and not session:
             session_id = compose.latest_session(db)

@@ -8,7 +8,7 @@ from memory_rlm.interfaces.render import overview as overview_page
 from memory_rlm.interfaces.render import reports, views
 from memory_rlm.notes import formatting
 from memory_rlm.notes import tasks as work
-from memory_rlm.search import query
+from memory_rlm.search import filters
 
 
 @click.group(invoke_without_command=True)
@@ -79,6 +79,6 @@ def overview() -> None:
 @click.option("--limit", "-n", default=20, show_default=True, help="How many sessions.")
 def sessions(limit: int) -> None:
     """List the latest sessions with their summaries."""
-    query.check_limit(limit)
+    filters.check_limit(limit)
     with current_memory().open() as db:
         click.echo("\n".join(overview_page.session_lines(db, limit)) or "No sessions.")

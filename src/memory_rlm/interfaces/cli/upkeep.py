@@ -23,8 +23,9 @@ from memory_rlm.interfaces.cli.common import (
 from memory_rlm.interfaces.cli.documents import import_summary
 from memory_rlm.interfaces.render import packs, reports
 from memory_rlm.notes import upkeep
-from memory_rlm.store import access, archive, backups, damage, fulltext, notes, project_db, transfer
+from memory_rlm.store import access, archive, backups, damage, notes, project_db, transfer
 from memory_rlm.store.recovery import restoring, salvage
+from memory_rlm.work import building
 from memory_rlm.worker.foreground import index_all
 
 
@@ -51,7 +52,7 @@ def import_files(paths: tuple[str, ...], as_json: bool) -> int:
         # Opening the memory has moved a database that lay at the old place.
         files = [path for path in files if os.path.exists(path) and path != project.store_path]
         report = importer.run(project, db, files, progress.update)
-        fulltext.update(db)
+        building.catch_up(project, db)
         lines = [_summary(report), *report.carried] if report.formats else []
         for folder in markdown:
             try:

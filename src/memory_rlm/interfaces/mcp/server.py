@@ -30,8 +30,8 @@ PATH = "/mcp"
 INSTRUCTIONS = (
     "Memory of this project: notes, and what earlier sessions asked, said, edited and ran. Use "
     "memory_search before asking the user to repeat themselves or redoing an investigation, "
-    "memory_files before changing a file with a history, memory_symbols to find code, "
-    "and memory_get for the whole of any [id]. "
+    "memory_files before changing code with a history (FILE:LINE says why), "
+    "memory_symbols to find code, and memory_get for the whole of any [id]. "
     "Call memory_remember, without being asked, when the user gives a rule or correction that "
     "should outlast this task (pass their exact words as quote), when a decision is settled (give "
     "its reason), or when an approach is given up (say why). Most sessions have none. Use "
@@ -79,9 +79,9 @@ def _add_resources_and_prompts(server: MCPServer, context: Context) -> None:
     @server.prompt()
     def session_start() -> str:
         """Begin with what the memory knows."""
-        with _memory(context) as memory, memory.open() as db:
+        with _memory(context) as memory, memory.work() as log:
             is_claude_code = bool(memory.session_hint)
-            known = compose.for_session(memory.project, db, "", "startup", is_claude_code)
+            known = compose.for_session(memory.project, log.db, "", "startup", is_claude_code)
         request = "Tell me in a few lines where the work stands and what is open."
         return f"{known}\n\n{request}" if known else "This project's memory is still empty; say so."
 

@@ -12,17 +12,24 @@ from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.note import KNOWLEDGE_KINDS, WORK_KINDS
 from memory_rlm.core.text import counted
 from memory_rlm.interfaces.mcp.context import Context
-from memory_rlm.interfaces.render import code_views, file_history, overview, reports, views
+from memory_rlm.interfaces.render import (
+    code_views,
+    file_history,
+    overview,
+    reports,
+    views,
+    work_log,
+)
 from memory_rlm.memory import Memory
 from memory_rlm.notes import forgetting, formatting, tasks, upkeep
 from memory_rlm.notes.drafts import Draft, one_of
 from memory_rlm.notes.providers import embeddings
-from memory_rlm.search import note_lists, projects
-from memory_rlm.search import query as search
+from memory_rlm.search import filters, note_lists, projects, work_lists
 from memory_rlm.search.graph import editing, naming, walking
 from memory_rlm.search.graph import formatting as graph_text
 from memory_rlm.search.graph import views as pictures
 from memory_rlm.search.graph.model import Subgraph
+from memory_rlm.search.hits import Query
 from memory_rlm.store.notes import Notebook
 
 _INDEX_WAIT_SECONDS = 5
@@ -37,6 +44,9 @@ def memory_search(
     file_path: str | None = None,
     since: str | None = None,
     until: str | None = None,
+    branch: str | None = None,
+    author: str | None = None,
+    agent: str | None = None,
     mode: Literal["hybrid", "keyword", "semantic"] = "hybrid",
     min_score: float = 0,
     min_confidence: float = 0,
@@ -44,7 +54,8 @@ def memory_search(
     neighbours: bool = False,
     project: str = "",
 ) -> str:
-    """Search this project's notes, past sessions, documents and code by question or keywords.
+    """Search this project's past work, notes, documents and code by question, keywords or id.
+    It also answers "what did we do last week?" and "what is unfinished?".
     turn_type: request, explanation, code_edit, file_read, bash_cmd, error, plan, checkpoint,
     note, document or code. since, until: a date, or an age such as 3d. Scores are from 0 to 1.
     project (any tool): another one that the user opted in, read-only; here also all.
@@ -60,6 +71,9 @@ def memory_search(
         file=file_path,
         since=since,
         until=until,
+        branch=branch,
+        author=author,
+        agent=agent,
         min_score=min_score,
         min_confidence=min_confidence,
     )
@@ -67,15 +81,21 @@ def memory_search(
 
 
 def memory_files(memory: Memory, file_path: str, limit: int = 10) -> str:
-    """The history of a file or folder: notes, commits, edits and the requests behind them."""
-    with memory.open() as db:
-        return file_history.build(memory.project, db, file_path, limit)
+    """The history of a file or folder: notes, work, commits and edits. For FILE:LINE or a commit:
+    the request and reasoning behind it, and what was rejected.
+    """
+    with memory.work() as log:
+        return file_history.build(log, file_path, limit)
 
 
-def memory_get(memory: Memory, id: str | int, context: int = 3, offset: int = 0) -> str:
-    """A whole note (n12), document (d…) or event (e123), with `context` events around it."""
-    with memory.open() as db:
-        return views.item(memory.project, db, str(id), context, offset, views.PAGE_CHARS)
+def memory_get(
+    memory: Memory, id: str | int, context: int = 3, offset: int = 0, handoff: bool = False
+) -> str:
+    """A whole work (w12), session, note (n12), document (d…) or event (e123), with `context`
+    events around it. handoff: a page from which to carry on with a work or session.
+    """
+    with memory.work() as log:
+        return views.anything(log, str(id), context, handoff, offset, views.PAGE_CHARS)
 
 
 def memory_symbols(
@@ -113,7 +133,7 @@ def memory_decisions(
     wanted = note_lists.NoteFilter(
         query, kinds, tag, folder, reach, min_confidence, include_superseded, suggested
     )
-    search.check_limit(limit)
+    filters.check_limit(limit)
     with memory.reading() as book:
         session = memory.session(book.db)
         found = note_lists.select(memory.project, book, wanted)
@@ -181,9 +201,26 @@ def memory_forget(
     return reports.forgotten(result, dry_run)
 
 
-def memory_overview(memory: Memory) -> str:
-    """This session's id, git state, counts, recent notes and sessions, and open handoffs."""
-    return overview.build(memory)
+def memory_overview(
+    memory: Memory,
+    since: str | None = None,
+    until: str | None = None,
+    branch: str | None = None,
+    file_path: str | None = None,
+    open: bool = False,
+    limit: int | None = None,
+) -> str:
+    """This session's id, git state, counts, recent notes and work, and open handoffs. With any
+    argument, the work log by day and branch; open: only unfinished work.
+    """
+    if not (since or until or branch or file_path or open) and limit is None:
+        return overview.build(memory)
+    wanted = Query(
+        "", 20 if limit is None else limit, since=since, until=until, branch=branch, file=file_path
+    )
+    with memory.work() as log:
+        listed = work_lists.list_work(log, wanted, open)
+        return views.bounded([*work_log.entries(log, listed.work, listed.since), *listed.notices])
 
 
 def memory_tasks(

@@ -12,7 +12,7 @@ from memory_rlm.code.lookup import Reference
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import well_formed
-from memory_rlm.search.query import check_limit
+from memory_rlm.search.filters import check_limit
 
 _FIELDS = ("name", "kind", "file", "line", "end_line", "parent", "signature", "doc")
 

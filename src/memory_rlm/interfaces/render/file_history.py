@@ -1,6 +1,7 @@
 """A file's notes, events and commits, across its renames."""
 
 import os
+import re
 from sqlite3 import Connection
 
 from memory_rlm.capture.quoting import clipped, local_time, one_line, said, summary
@@ -11,11 +12,16 @@ from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.event import CODE_EDIT, FILE_READ, Event
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted
-from memory_rlm.interfaces.render import views
+from memory_rlm.interfaces.render import views, work_log
 from memory_rlm.notes import formatting
 from memory_rlm.notes.checked import CheckedNotebook
-from memory_rlm.search import query
+from memory_rlm.search import filters
 from memory_rlm.store import history
+from memory_rlm.store.fulltext import Filters
+from memory_rlm.work import blame, listing
+from memory_rlm.work.log import Log
+
+_MAX_WORKS = 5
 
 
 def _names(project: Project, db: Connection, typed: str) -> tuple[str, list[str], list[Commit]]:
@@ -32,23 +38,29 @@ def _names(project: Project, db: Connection, typed: str) -> tuple[str, list[str]
     return path, list(dict.fromkeys([path, *known, *former])), log
 
 
-def build(project: Project, db: Connection, typed: str, limit: int) -> str:
-    query.check_limit(limit)
+def build(log: Log, typed: str, limit: int) -> str:
+    """For `FILE:LINE` or a commit, it is what `blame` says."""
+    project, db = log.project, log.db
+    filters.check_limit(limit)
     if not typed.strip() or "\0" in typed:
         raise MemoryRlmError("give the path of a file or folder, such as src/app.py")
-    path, names, log = _names(project, db, typed)
-    events = history.of_files(db, names, query.MAX_RESULTS)
+    is_commit = re.fullmatch(r"[0-9a-f]{7,64}|HEAD(?:[~^]\d*)*", typed)
+    exists = os.path.exists(os.path.join(project.work_folder, typed))
+    if not exists and (is_commit or blame.split_place(typed)):
+        return views.bounded(work_log.blame_entries(log, blame.of(log, typed), typed))
+    path, names, commits = _names(project, db, typed)
+    events = history.of_files(db, names, filters.MAX_RESULTS)
     with CheckedNotebook(project, db) as book:
         notes = [note for note in book.mentioning(names) if any(map(note.is_about, names))]
         notes += [
             n for n in book.naming(path) if n.covers(path) and not any(map(n.is_about, names))
         ]
         notes = [note for note in notes if note.is_active]
-    if not (events or log or notes):
+    if not (events or commits or notes):
         return f"Nothing is recorded about {clipped(typed, 200)[0]} (from the project's root)."
 
     edits, reads = ([e for e in events if e.type == kind] for kind in (CODE_EDIT, FILE_READ))
-    renamed = [name for name in names[1:] if any(name in commit.files for commit in log)]
+    renamed = [name for name in names[1:] if any(name in commit.files for commit in commits)]
     title = (
         f"{path} (once {', '.join(renamed[:5])})"
         if renamed and not renamed[0].startswith(f"{path}/")
@@ -56,14 +68,16 @@ def build(project: Project, db: Connection, typed: str, limit: int) -> str:
     )
     counts = (
         f"{counted(len(edits), 'edit')}, {counted(len(reads), 'read')} and "
-        f"{counted(len(log), 'commit')}"
+        f"{counted(len(commits), 'commit')}"
     )
     entries = [f"{clipped(title, 400)[0]}: {counts}"]
     if notes:
         entries += ["Notes:", *formatting.listing(notes[:limit])]
+    if works := listing.select(log, Filters(paths=names), min(limit, _MAX_WORKS)):
+        entries += ["Work that edited it:", *(work_log.heading(log, *each) for each in works)]
 
     # Reads say little, so they only fill the room that is left.
-    changes: list[Event | Commit] = [*(e for e in events if e.type != FILE_READ), *log]
+    changes: list[Event | Commit] = [*(e for e in events if e.type != FILE_READ), *commits]
     chosen = [*sorted(changes, key=lambda item: -item.time)[:limit], *reads[:3]][:limit]
     if chosen:
         entries.append("Newest first:")

@@ -7,10 +7,13 @@ from memory_rlm.capture.quoting import age, clipped, one_line
 from memory_rlm.core import git
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted
+from memory_rlm.interfaces.render import work_log
 from memory_rlm.memory import Memory
 from memory_rlm.notes import formatting, tasks
 from memory_rlm.setup import status
 from memory_rlm.store import sessions
+from memory_rlm.store.fulltext import Filters
+from memory_rlm.work import listing
 
 _MAX_LISTED = 5
 _MAX_CONSIDERED = 200
@@ -47,6 +50,9 @@ def build(memory: Memory) -> str:
         work = tasks.listed(book)
         latest = sorted(book.latest_knowledge(_MAX_CONSIDERED), key=lambda note: -note.updated)
         recent_sessions = session_lines(book.db, 3)
+    with memory.work() as log:
+        latest_work = listing.select(log, Filters(), _MAX_LISTED)
+        recent_work = [f"- {work_log.heading(log, *each)}" for each in latest_work]
     handoffs = [note for note in work if note.kind == "handoff"]
     recent = [note for note in latest if note.is_active and note.is_visible_in(session_id)]
     to_do = [note for note in work if note.kind != "handoff" and note.is_visible_in(session_id)]
@@ -66,6 +72,7 @@ def build(memory: Memory) -> str:
     for title, entries in (
         ("Recent notes", formatting.listing(recent[:_MAX_LISTED])),
         ("Open handoffs", formatting.listing(handoffs[:_MAX_LISTED])),
+        ("Recent work", recent_work),
         ("Recent sessions", recent_sessions),
     ):
         if entries:

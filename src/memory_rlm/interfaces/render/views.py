@@ -1,8 +1,9 @@
 """Search results and whole items as bounded text, for the CLI and MCP alike."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
-from itertools import accumulate
 from sqlite3 import Connection
 
 from memory_rlm.capture.quoting import block, clipped, local_time, one_line, quote, speaker, summary
@@ -11,20 +12,29 @@ from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.event import Event
 from memory_rlm.core.note import ACTIVE, BASES
 from memory_rlm.core.project import Project
+from memory_rlm.core.text import well_formed
 from memory_rlm.documents import indexing, links
 from memory_rlm.documents.index import DocumentIndex
+from memory_rlm.interfaces.render import work_log, work_pages
 from memory_rlm.notes import formatting
 from memory_rlm.notes.checked import CheckedNotebook
 from memory_rlm.search import hits
 from memory_rlm.search.document_search import place
-from memory_rlm.store import history
+from memory_rlm.store import history, pieces, sessions
 from memory_rlm.store.notes import is_note_id
+from memory_rlm.work import blame
+from memory_rlm.work.log import REVERTED, REVISED, Log
 
 _MAX_LINKS = 20
+_MAX_OPEN_ITEMS = 4
 REPLY_CHARS = 12_000
 PAGE_CHARS = 8000
 _MAX_CONTEXT = 10
 _NOTE_CHARS = 55
+
+
+def _left_out(count: int) -> str:
+    return f"({count} more left out for size; narrow the request.)"
 
 
 def bounded(entries: Iterable[str], budget: int | None = REPLY_CHARS) -> str:
@@ -35,8 +45,7 @@ def bounded(entries: Iterable[str], budget: int | None = REPLY_CHARS) -> str:
         size += len(entry) + 1
         reserved = 0 if index == len(entries) - 1 else _NOTE_CHARS
         if budget and size + reserved > budget:
-            note = f"({len(entries) - index} more left out for size; narrow the request.)"
-            return "\n".join([*entries[:index], note])
+            return "\n".join([*entries[:index], _left_out(len(entries) - index)])
     return "\n".join(entries)
 
 
@@ -65,25 +74,61 @@ def _hit_heading(hit: hits.Hit) -> str:
         source = BASES[hit.speaker] + formatting.written_by(hit.author)
         what = ", ".join([f"{state}{hit.kind} note", source, *hit.cautions])
         heading = _heading(hit.id, what, time, None, None)
+    elif hit.work:
+        heading = f"[{hit.id}] {hit.kind} by {hit.speaker}"
     else:
         heading = _heading(hit.id, f"{hit.kind} by {hit.speaker}", time, hit.session_id, hit.branch)
     return one_line(", ".join([heading, *(p for p in hit.files[:3] if p not in hit.snippet)]))
 
 
-def _entry(hit: hits.Hit) -> str:
+def _work_lines(hit: hits.Hit, work: hits.WorkHeading) -> list[str]:
+    time = datetime.fromisoformat(hit.time).timestamp()
+    state = work["state"]
+    if later := work["revised_by"]:
+        state += f" by [{later}]" if state in (REVISED, REVERTED) else f", revised by [{later}]"
+    lines = [_heading(work["id"], f"“{work['title']}”, {state}", time, hit.session_id, hit.branch)]
+    if work["outcome"]:
+        lines.append(f"  concluded: “{work['outcome']}”")
+    return lines + [f"  open, {one_line(each)}" for each in work["left_open"][:_MAX_OPEN_ITEMS]]
+
+
+def _entry(hit: hits.Hit, follows_its_work: bool) -> str:
     where = f", project {one_line(hit.project)}" if hit.project else ""
     near = "".join(f"\n  {each.text}" for each in hit.neighbours)
-    return f"{_hit_heading(hit)}{where}, score {hit.score:.2f}\n  “{hit.snippet}”{near}"
+    text = f"{_hit_heading(hit)}{where}, score {hit.score:.2f}\n  “{hit.snippet}”{near}"
+    if not hit.work:
+        return text
+    return "\n".join([*([] if follows_its_work else _work_lines(hit, hit.work)), f"  {text}"])
+
+
+def _entries(found: list[hits.Hit]) -> list[str]:
+    """A session's hits from one work stand together, where the best of them ranks."""
+    groups: dict[object, list[hits.Hit]] = {}
+    for hit in found:
+        work = hit.work and (hit.work["id"], hit.work["time"], hit.session_id)
+        groups.setdefault(work or hit.id, []).append(hit)
+    return [_entry(hit, at > 0) for group in groups.values() for at, hit in enumerate(group)]
 
 
 def fitting(found: hits.Results, budget: int | None) -> int:
     """How many of the hits fit."""
-    sizes = accumulate(len(_entry(hit)) + 1 for hit in found.hits)
-    return sum(not budget or size <= budget for size in sizes)
+    count = len(found.hits)
+    while budget and count and len("\n".join(_entries(found.hits[:count]))) >= budget:
+        count -= 1
+    return count
 
 
 def results(found: hits.Results, budget: int | None = REPLY_CHARS) -> str:
-    entries = [_entry(hit) for hit in found.hits] or [f"Nothing relevant: {found.reason}."]
+    notices = "".join(f"{notice}\n" for notice in found.notices)
+    if not found.hits:
+        return bounded([f"Nothing relevant: {found.reason}.", *found.notices], budget)
+    count = fitting(found, budget and max(budget - len(notices) - _NOTE_CHARS, 1))
+    entries = _entries(found.hits[:count])
+    if not count and budget:
+        [entry] = _entries([replace(found.hits[0], work=None, neighbours=[])])
+        entries, count = [f"{entry[: budget - _NOTE_CHARS - 5].removesuffix('”')}…”"], 1
+    if count < len(found.hits):
+        entries.append(_left_out(len(found.hits) - count))
     return bounded([*entries, *found.notices], budget)
 
 
@@ -170,3 +215,47 @@ def item(
                 *(f"- [{e.id}] {summary(e, 140).removesuffix(f' [{e.id}]')}" for e in events),
             ]
     return "\n".join(lines)
+
+
+def _page_of_lines(text: str, offset: int, size: int | None) -> str:
+    if not 0 <= offset <= len(text):
+        raise MemoryRlmError(f"offset must be from 0 to {len(text)}; got {offset}")
+    # A page must not begin inside a quotation.
+    start = text.rfind("\n", 0, offset) + 1
+    end = text.find("\n", start + size) + 1 if size else 0
+    if not end:
+        return text[start:]
+    return f"{text[start:end]}({len(text) - end:,} more characters; ask again with offset={end}.)"
+
+
+def _work_page(log: Log, item_id: str, handoff: bool) -> str | None:
+    """None if the id is not that of a work, a session or a commit."""
+    if re.fullmatch(r"[wW][0-9]{1,18}", item_id):
+        work = log.get(item_id)
+        return "\n".join((work_pages.handoff if handoff else work_pages.account)(log, work))
+    if sessions.starting_with(log.db, item_id):
+        own = pieces.of_session(log.db, sessions.resolve(log.db, item_id))
+        return work_pages.of_pieces(log, own, handoff) or "Nothing is recorded of that session."
+    if re.fullmatch(r"[0-9a-f]{7,64}", item_id):
+        sources = blame.of_commit(log, item_id, quiet=True)
+        if sources and handoff:
+            return work_pages.of_pieces(log, [sources[0].piece], handoff)
+        return "\n".join(work_log.blame_entries(log, sources, item_id)) if sources else None
+    return None
+
+
+def anything(
+    log: Log, item_id: str, context: int, handoff: bool, offset: int = 0, size: int | None = None
+) -> str:
+    """What an id names. The start of a session's id may look like an item's, which comes first."""
+    bare = well_formed(item_id.strip().strip("[]"))
+    if blame.split_place(bare):
+        return bounded(work_log.blame_entries(log, blame.of(log, bare), bare))
+    try:
+        if not handoff:
+            return item(log.project, log.db, item_id, context, offset, size)
+        raise MemoryRlmError(f"a handoff needs the id of a work or a session; got {bare[:40]!r}")
+    except MemoryRlmError:
+        if (text := _work_page(log, bare, handoff)) is None:
+            raise
+    return _page_of_lines(text, offset, size)

@@ -16,7 +16,7 @@ from memory_rlm.notes.providers import embeddings
 from memory_rlm.search.embedding import Coverage
 from memory_rlm.setup.health import findings
 from memory_rlm.setup.health.findings import FIX, RESTORE, Finding, ok
-from memory_rlm.store import damage, fulltext, notes, project_db, spool, vectors
+from memory_rlm.store import damage, fulltext, notes, passages, project_db, spool, vectors
 from memory_rlm.store.notes import Notebook
 from memory_rlm.worker import main
 from memory_rlm.worker import queue as jobs
@@ -131,7 +131,8 @@ def vector_coverage(project: Project, db: Connection) -> Iterator[Finding]:
         return
     with vectors.opened(project) as store:
         space = vectors.Space(store, embedder.name)
-        covered = Coverage(db, space.reach()[0], space.items(vectors.EVENTS))
+        embedded = {passages.event_of(int(key)) for key in space.items(vectors.EVENTS)}
+        covered = Coverage(db, space.reach()[0], embedded)
     if covered.is_partial:
         fix = "run `memory-rlm index`"
         if embedder.provider != "local":

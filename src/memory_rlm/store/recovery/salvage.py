@@ -50,6 +50,16 @@ def _table_of(values: list[Any]) -> str | None:
     return None
 
 
+def _without_derived(values: list[Any]) -> list[Any]:
+    """A session's last column says how far its work is derived; older formats have none."""
+    return values[:-1] if _table_of(values[:-1]) == "sessions" else values
+
+
+def _insertion(table: str) -> str:
+    places = ["?"] * len(_SHAPES[table]) + (["0"] if table == "sessions" else [])
+    return f"INSERT OR IGNORE INTO {table} VALUES ({', '.join(places)})"
+
+
 def _is_whole(table: str, values: list[Any]) -> bool:
     try:
         if table == "notes":
@@ -67,11 +77,10 @@ def _gather(path: str, found: sqlite3.Connection) -> str | None:
     memory_id = None
     found.execute("CREATE TEMP TABLE names (number, id, PRIMARY KEY (number, id))")
     for rowid, values in pages.rows(path):
+        values = _without_derived(values)
         if (table := _table_of(values)) and _is_whole(table, values):
             row = [rowid, *values[1:]] if values[0] is None else values
-            found.execute(
-                f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row
-            )
+            found.execute(_insertion(table), row)
         elif rowid is None and len(values) == 2 and isinstance(values[0], str):
             if values[0] == "memory_id":
                 memory_id = str(values[1])
@@ -91,8 +100,8 @@ def _fill_from_backup(project: Project, found: sqlite3.Connection, memory_id: st
             if not memory_id and first.isdisjoint(found.execute(query)):
                 continue
             for table, shape in _SHAPES.items():
-                insert = f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(shape))})"
-                found.executemany(insert, copy.execute(f"SELECT * FROM {table}"))
+                rows = copy.execute(f"SELECT * FROM {table}")
+                found.executemany(_insertion(table), (row[: len(shape)] for row in rows))
             return f"{backup.memory_id} {get_meta(copy, 'absorbed', '')}"
     return ""
 

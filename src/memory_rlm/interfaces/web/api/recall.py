@@ -106,7 +106,8 @@ def _section(section: Section) -> Json:
 
 def preview(call: Call, source: str = "startup", session: str = "") -> Json:
     source = one_of("source", source, _SOURCES)
-    with call.memory.open() as db:
+    with call.memory.work() as log:
+        db = log.db
         with looking_up():
             session_id = sessions.resolve(db, session) if session else ""
         if source != "startup" and not session:

@@ -20,37 +20,28 @@ from memory_rlm.core.event import (
     Event,
 )
 from memory_rlm.store import history
+from memory_rlm.work.phrasing import is_narration
 
 _ACTIONS = (EXPLANATION, CODE_EDIT, FILE_READ, BASH_CMD, ERROR)
 _ASSENT = frozenset(
     """ahead and carry continue cool do fine go going good great it let's lgtm next now ok
     okay on please proceed right run sounds sure thank thanks that y yeah yep yes you""".split()
 )
-_NARRATION = re.compile(r"(?i)\blet me (?!know)|^(?:now,? )?(?:let's|i'll|i need to)\b")
 # A failure followed by this many actions without a retry was probably dropped.
 _FAILURE_HORIZON = 80
 
 
-class Work:
-    def __init__(self, db: Connection, session_id: str, depth: int, since: float = 0) -> None:
-        """`depth` bounds how far back it reads. Subagents cannot crowd out the main thread."""
-
-        def read(
-            types: Sequence[str], subagents: bool | None, after: float, most: int
-        ) -> list[Event]:
-            events = history.of_session(
-                db, session_id, types, subagents, after, most, inherited=True
-            )
-            return [event for event in events if event.still_stands]
-
-        said = read([REQUEST], None, since, depth)
+class SessionState:
+    def __init__(self, events: list[Event]) -> None:
+        events = sorted((event for event in events if event.still_stands), key=order)
+        said = [event for event in events if event.type == REQUEST]
         # Instructions to the summariser are the user's words, but not the task.
         self.asides = [event for event in said if event.text.startswith("/compact ")]
         self.requests = [event for event in said if event not in self.asides]
-        self.plans = read([PLAN], False, 0, depth)
-        self.main = read(_ACTIONS, False, since, depth)
-        self.delegated = read(_ACTIONS, True, since, depth // 3)
-        self.actions = sorted(self.main + self.delegated, key=order)
+        self.plans = [event for event in events if event.type == PLAN and not event.agent]
+        self.actions = [event for event in events if event.type in _ACTIONS]
+        self.main = [event for event in self.actions if not event.agent]
+        self.delegated = [event for event in self.actions if event.agent]
 
     def latest(self) -> Event | None:
         return max(self.requests + self.actions + self.plans, key=order, default=None)
@@ -122,7 +113,7 @@ class Work:
         found = [event for event in self.delegated if event.type == EXPLANATION]
         findings: list[Event] = []
         for event, following in zip(thread, [*thread[1:], None], strict=False):
-            if event.type != EXPLANATION or _is_narration(event.text):
+            if event.type != EXPLANATION or is_narration(event.text):
                 continue
             if following is None or following.type == REQUEST:
                 found.append(event)
@@ -137,13 +128,24 @@ class Work:
         return next((event for event in before if event.type == EXPLANATION), None)
 
 
+def read(db: Connection, session_id: str, depth: int, since: float = 0) -> SessionState:
+    """`depth` bounds how far back it reads. Subagents cannot crowd out the main thread."""
+    parts = (
+        ([REQUEST], None, since, depth),
+        ([PLAN], False, 0, depth),
+        (_ACTIONS, False, since, depth),
+        (_ACTIONS, True, since, depth // 3),
+    )
+    found = (
+        history.of_session(db, session_id, types, subagents, after, most, inherited=True)
+        for types, subagents, after, most in parts
+    )
+    return SessionState([event for events in found for event in events])
+
+
 def _closes_work(command: str) -> bool:
     steps = [shell.essence(step) for step in command.split("&&")]
     return "git commit" in command or any(shell.has_role(step, "test") for step in steps)
-
-
-def _is_narration(text: str) -> bool:
-    return len(text) < 300 and (text.endswith(":") or _NARRATION.search(text) is not None)
 
 
 def order(event: Event) -> tuple[float, int]:

@@ -1,0 +1,1 @@
+"""Pieces of work, derived from events and git."""

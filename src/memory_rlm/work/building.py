@@ -1,0 +1,108 @@
+"""Keep the pieces of work in step with the events."""
+
+from __future__ import annotations
+
+import time
+from sqlite3 import Connection
+
+from memory_rlm.core.event import TITLE, Event
+from memory_rlm.core.project import Project
+from memory_rlm.store import fulltext, history, pieces
+from memory_rlm.store.database import Transaction
+from memory_rlm.store.pieces import Piece
+from memory_rlm.work import commits, describing, dividing, linking, turns
+
+_INDEXED_CHARS = 1200
+
+
+def _first_change(db: Connection, session_id: str) -> float:
+    query = (
+        "SELECT min(time) FROM sessions s JOIN events e INDEXED BY events_by_session"
+        " ON e.session = s.number AND e.number > s.divided WHERE s.id = ?"
+    )
+    return db.execute(query, [session_id]).fetchone()[0] or 0
+
+
+def _settled(known: list[Piece], changed: float) -> list[Piece]:
+    """The first pieces, on which later events have no bearing."""
+    count = max(sum(piece.started <= changed for piece in known) - 2, 0)
+    for index, piece in enumerate(known[:count]):
+        if any(kind == describing.TO_DO for kind, *_ in piece.left_open):
+            return known[:index]
+    return known[:count]
+
+
+def _titles_of(titles: list[Event], start: float, end: float, is_first: bool) -> list[Event]:
+    """A summary is of the turns before it. The session's own title is from how it began."""
+    return [
+        title
+        for title in titles
+        if (start <= title.time < end if title.detail.get("source") == "summary" else is_first)
+    ]
+
+
+def derive(db: Connection, session_id: str, since: float) -> list[tuple[Piece, str, str]]:
+    """The pieces from a time on, each with the words of its subject and of its conclusion."""
+    events = history.of_session(db, session_id, since=since and since - 1e-6)
+    titles = history.of_session(db, session_id, [TITLE])
+    texts = {event.number: event.text for event in events}
+    stretches = dividing.divide(turns.of(events))
+    found = []
+    for index, stretch in enumerate(stretches):
+        later = [e for rest in stretches[index + 1 :] for turn in rest for e in turn.events]
+        start, end = stretch[0].events[0].time, later[0].time if later else float("inf")
+        given = _titles_of(titles, start, end, is_first=not (since or index))
+        piece = describing.describe(stretch, given, later)
+        asked = next((turn.asked for turn in stretch if turn.has_subject), "")
+        subject = [piece.title, asked, *(subject for _, subject, *_ in piece.commits[:10])]
+        concluded = [piece.reason, texts.get(piece.conclusion or 0, "")[:_INDEXED_CHARS]]
+        found.append((piece, "\n".join(subject), "\n".join(concluded)))
+    return found
+
+
+def _divide(db: Connection, session_id: str) -> None:
+    with Transaction(db):
+        known = pieces.of_session(db, session_id)
+        settled = _settled(known, _first_change(db, session_id))
+        former = {piece.number: piece for piece in known[len(settled) :]}
+        since = known[len(settled)].started if settled else 0
+        for piece, subject, conclusion in derive(db, session_id, since):
+            before = former.pop(piece.number, None)
+            if not before:
+                query = "UPDATE pieces SET linked = 0 WHERE ended > ?1 AND started > ?1 AND linked"
+                db.execute(query, [piece.started])
+            if not before or _contents(before) != _contents(piece):
+                pieces.save(db, piece, subject, conclusion)
+        pieces.delete(db, list(former))
+        db.execute("UPDATE sessions SET divided = last_event WHERE id = ?", [session_id])
+
+
+def _contents(piece: Piece) -> tuple[object, ...]:
+    return piece.started, piece.ended, piece.branch, piece.fields
+
+
+def update(db: Connection, seconds: float = float("inf"), besides: str = "") -> bool:
+    """Return whether all is up to date, but for the session `besides`."""
+    deadline = time.monotonic() + seconds
+    for session_id in pieces.undivided_sessions(db):
+        if time.monotonic() > deadline:
+            return False
+        if session_id != besides:
+            _divide(db, session_id)
+    # Linking looks up the lines of earlier edits.
+    if fulltext.lag(db):
+        return False
+    while time.monotonic() < deadline:
+        with Transaction(db):
+            unlinked = pieces.select(db, "WHERE NOT p.linked ORDER BY p.started LIMIT 1")
+            if not unlinked:
+                return True
+            linking.link(db, unlinked[0])
+    return False
+
+
+def catch_up(project: Project, db: Connection) -> None:
+    """All that is derived from events and commits, however long it takes."""
+    fulltext.update(db)
+    update(db)
+    commits.update(project, db)

@@ -1,0 +1,278 @@
+"""A work: the pieces that belong together, with their commits and where they stand now."""
+
+from __future__ import annotations
+
+import math
+import re
+from functools import cached_property
+from sqlite3 import Connection
+
+from memory_rlm.core import git
+from memory_rlm.core.errors import MemoryRlmError
+from memory_rlm.core.project import Project
+from memory_rlm.store import pieces
+from memory_rlm.store.pieces import Piece
+from memory_rlm.work import describing, titles
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+DISCUSSED, PLANNED, EDITED, COMMITTED, MERGED = (
+    "discussed",
+    "planned",
+    "edited",
+    "committed",
+    "merged",
+)
+REVISED, REVERTED = "revised", "reverted"
+# A commit's subject names a piece that wrote at least this share of it.
+_NAMING_SHARE = 0.3
+_PAGE = 40
+
+
+class Commit:
+    """One that a piece ran may be unknown to this clone, and then has no author."""
+
+    def __init__(self, commit: str, subject: str | None, time: float) -> None:
+        self.id = commit
+        self.subject = subject or ""
+        self.time = time
+        self.author = ""
+        self.is_merged = False
+        self.share = 0.0
+        self.reverted_by: str | None = None
+
+
+def _commits_of(db: Connection, piece: Piece) -> list[Commit]:
+    query = (
+        "SELECT c.id, c.subject, c.time, c.author, c.merged, l.share,"
+        " (SELECT r.id FROM commits r WHERE r.reverts = c.subject AND r.time >= c.time)"
+        " FROM commit_links l JOIN commits c USING (id)"
+        " WHERE l.session = (SELECT number FROM sessions WHERE id = ?) AND l.time BETWEEN ? AND ?"
+    )
+    found = [Commit(*each[:3]) for each in piece.commits]
+    for commit_id, subject, time, *rest in db.execute(
+        query, (piece.session_id, piece.started, piece.ended)
+    ):
+        found.append(commit := Commit(commit_id, subject, time))
+        commit.author, commit.is_merged, commit.share, commit.reverted_by = rest
+    return found
+
+
+class Work:
+    """Its pieces and commits are oldest first."""
+
+    def __init__(self, db: Connection, own: list[Piece]) -> None:
+        self.db = db
+        self.pieces = own
+        self.id = f"w{own[0].work}"
+        self.started = own[0].started
+        self.last = max(own, key=lambda piece: piece.ended)
+        self.ended = self.last.ended
+        self.files = list(dict.fromkeys(path for piece in own for path in piece.files))
+        editing = [piece for piece in own if piece.files]
+        self.branch = (editing or own)[-1].branch
+        # The last piece that did much of it speaks for the whole.
+        most = max(piece.lines_added for piece in own)
+        self.main = [piece for piece in editing or own if 4 * piece.lines_added >= most][-1]
+
+    @cached_property
+    def commits(self) -> list[Commit]:
+        """A commit that was amended or rebased is listed once, as this clone has it."""
+        found = [commit for piece in self.pieces for commit in _commits_of(self.db, piece)]
+        by_subject: dict[str, Commit] = {}
+        for commit in sorted(found, key=lambda each: (each.is_merged, each.share > 0, each.time)):
+            name = re.sub(r" \(#\d+\)$", "", commit.subject) or commit.id
+            by_subject[name] = commit
+        return sorted(by_subject.values(), key=lambda commit: commit.time)
+
+    @cached_property
+    def title(self) -> str:
+        """A later piece names the work only if the earlier ones have no good title."""
+        found: list[tuple[int, str]] = []
+        for piece in self.pieces:
+            is_named = found and max(found)[0] >= titles.BRANCH
+            if not is_named or piece.title_rank > titles.TASK:
+                found.append((piece.title_rank, piece.title))
+            if piece.title_rank < titles.COMMIT:
+                found += [(titles.COMMIT, title) for title in self._commit_titles(piece)][:1]
+            if piece is self.pieces[0] and max(found)[0] >= titles.COMMIT:
+                break
+        return max(found, key=lambda each: each[0])[1] or "Untitled work"
+
+    def _commit_titles(self, piece: Piece) -> list[str]:
+        """A terse subject, or that of a commit that is mostly others' work, beats only a remark."""
+        is_named = piece.title_rank > titles.REMARK
+        return [
+            title
+            for commit in sorted(_commits_of(self.db, piece), key=lambda each: each.time)
+            if commit.share >= (_NAMING_SHARE if is_named else _NAMING_SHARE / 5)
+            and (title := titles.of_commit(commit.subject, 3 if is_named else 2))
+        ]
+
+    @property
+    def outcome(self) -> str:
+        return next((p.outcome for p in [self.main, *self.pieces[::-1]] if p.outcome), "")
+
+    @property
+    def reason(self) -> str:
+        """The cause that was found, unless the outcome says it."""
+        said = next((piece.reason for piece in self.pieces if piece.reason), "")
+        return "" if said[:60] in self.outcome else said
+
+    @property
+    def replaced_by(self) -> int | None:
+        """The number of the other work's piece that undid it."""
+        later = self.main.replaced_by
+        return None if later in [piece.number for piece in self.pieces] else later
+
+    @property
+    def reverted_by(self) -> str | None:
+        largest = max(self.commits, key=lambda commit: commit.share, default=None)
+        return largest.reverted_by if largest else None
+
+    @property
+    def state(self) -> str:
+        if self.reverted_by:
+            return REVERTED
+        if self.replaced_by:
+            return REVISED
+        if self.commits:
+            is_merged = titles.is_named_for_its_work(self.branch) and not self.unmerged_commits
+            return MERGED if is_merged else COMMITTED
+        if any(piece.last_edit for piece in self.pieces):
+            return EDITED
+        # A plan that was handed over may have asked for no more than a review.
+        return PLANNED if self.last.plan not in (None, self.last.request) else DISCUSSED
+
+    @property
+    def unmerged_commits(self) -> list[Commit]:
+        """Those after the last that reached the trunk. A squash stands for all before it."""
+        landed = max((commit.time for commit in self.commits if commit.is_merged), default=0)
+        later = [commit for commit in self.commits if commit.time > landed]
+        return [commit for commit in later if commit.share or not landed]
+
+    @property
+    def pull_request(self) -> int | None:
+        return next((piece.pull_request for piece in self.pieces if piece.pull_request), None)
+
+    @property
+    def agents(self) -> list[str]:
+        return list(dict.fromkeys(piece.agent for piece in self.pieces))
+
+    @property
+    def is_slight(self) -> bool:
+        """A greeting or a chore that changed nothing."""
+        has_subject = any(piece.title_rank > titles.CHORE for piece in self.pieces)
+        return not (has_subject or self.files or self.commits)
+
+
+class Log:
+    """The works of a project, as they stand in this checkout."""
+
+    def __init__(self, project: Project, db: Connection, git_seconds: float = 5) -> None:
+        self.project = project
+        self.db = db
+        self._git_seconds = git_seconds
+        self._works: dict[int, Work] = {}
+
+    def _load(self, numbers: Iterable[int]) -> None:
+        own: dict[int, list[Piece]] = {}
+        for piece in pieces.by_numbers(self.db, set(numbers) - self._works.keys(), "work"):
+            own.setdefault(piece.work, []).append(piece)
+        self._works |= {number: Work(self.db, each) for number, each in own.items()}
+
+    def of(self, piece: Piece) -> Work:
+        self._load([piece.work])
+        return self._works.get(piece.work) or Work(self.db, [piece])
+
+    def get(self, work_id: str) -> Work:
+        """By its own id, or that of any of its pieces."""
+        for piece in pieces.by_numbers(self.db, [int(work_id.strip("[wW] "))]):
+            return self.of(piece)
+        raise MemoryRlmError(f"there is no work {work_id}; `memory-rlm log` lists the ids")
+
+    def successor(self, work: Work) -> Work | None:
+        later = pieces.by_numbers(self.db, filter(None, [work.replaced_by]))
+        return self.of(later[0]) if later else None
+
+    def predecessors(self, work: Work) -> list[Work]:
+        """The other works that it undid some of."""
+        undone = pieces.by_numbers(self.db, [piece.number for piece in work.pieces], "replaced_by")
+        return [each for each in dict.fromkeys(map(self.of, undone)) if each.id != work.id]
+
+    def latest(
+        self, since: float = 0, until: float = math.inf, scripted: bool = True
+    ) -> Iterator[tuple[Work, Piece]]:
+        """Each work that went on in a period, with its last piece then, the latest first."""
+        seen: set[int] = set()
+        clauses = "WHERE p.ended >= ? AND p.started < ?"
+        if not scripted:
+            clauses += " AND json_extract(p.fields, '$.is_scripted') IS NULL"
+        clauses += " ORDER BY p.ended DESC LIMIT ? OFFSET ?"
+        offset = 0
+        while page := pieces.select(self.db, clauses, (since, until, _PAGE, offset)):
+            offset += _PAGE
+            for piece in page:
+                if piece.work not in seen:
+                    seen.add(piece.work)
+                    yield self.of(piece), piece
+
+    def _git(self, *arguments: str) -> str:
+        if not self.project.checkout:
+            return ""
+        return git.run(self.project.work_folder, *arguments, timeout=self._git_seconds) or ""
+
+    @cached_property
+    def _user(self) -> str:
+        return self._git("config", "user.name").strip()
+
+    def authors(self, work: Work) -> list[str]:
+        """By its commits. Without one, what hooks saw here is the work of git's user."""
+        names = [commit.author for commit in work.commits if commit.author]
+        if not names and any(piece.is_local for piece in work.pieces):
+            names = [self._user]
+        return list(filter(None, dict.fromkeys(names)))
+
+    @cached_property
+    def _uncommitted(self) -> dict[str, int]:
+        """By each file that differs from HEAD, the last piece that edited it on this branch."""
+        status = self._git("status", "--porcelain", "-z", "--no-renames", "-uall")
+        query = (
+            f"SELECT {pieces.OF_EVENT} FROM event_files CROSS JOIN events e ON e.number = event"
+            " WHERE path = ? AND e.type = 'code_edit' ORDER BY event DESC LIMIT 1"
+        )
+        paths = [entry[3:] for entry in status.split("\0")[:300] if entry]
+        return {path: row[0] for path in paths for row in self.db.execute(query, [path])}
+
+    def _has_branch(self, name: str | None) -> bool:
+        checkout = self.project.checkout
+        refs = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
+        return bool(checkout and name and any(map(checkout.commit_of, refs)))
+
+    def left_open(self, work: Work) -> list[tuple[str, str, int | None]]:
+        """The kind, text and event number of each thing that is still to be done."""
+        state = work.state
+        if state in (REVISED, REVERTED):
+            return []
+        found: list[tuple[str, str, int | None]] = []
+        last_commit = max((commit.time for commit in work.commits), default=0)
+        last_edit = max(piece.last_edit for piece in work.pieces)
+        for piece in work.pieces:
+            # Whoever went on to edit or commit has dealt with a failure or an interruption.
+            is_overtaken = max(last_commit, last_edit) > piece.ended
+            for kind, text, number in piece.left_open:
+                lasts = kind in (describing.TO_DO, describing.NOT_DONE) and state != MERGED
+                if (lasts and last_edit <= piece.ended) or not (is_overtaken or state == MERGED):
+                    found.append((kind, text, number))
+        if state == PLANNED:
+            found.append(("no edits yet for the plan", work.last.plan_title, work.last.plan))
+        if work.files and last_edit > last_commit and work.branch == self.project.branch():
+            own = {piece.number for piece in work.pieces}
+            if files := [path for path, piece in self._uncommitted.items() if piece in own]:
+                found.append(("not committed", ", ".join(files[:5]), None))
+        is_apart = titles.is_named_for_its_work(work.branch) and self._has_branch(work.branch)
+        if state == COMMITTED and is_apart:
+            found.append(("not merged", work.branch or "", None))
+        return found

@@ -1,0 +1,211 @@
+"""Read what requests and replies say: their subject, their gist, and what they take back."""
+
+from __future__ import annotations
+
+import re
+
+from memory_rlm.capture.quoting import clipped
+from memory_rlm.core.event import FORGOTTEN
+from memory_rlm.store.words import STOP_WORDS, name_parts, stem
+
+# What any prompt may say, whatever it is about.
+EVERYDAY = frozenset(
+    """actually add added ahead already another anything back bit change changed changes check code
+    commit continue currently done else everything file files fine first fix get give go going good
+    got great help hmm instead just keep know last let lets like look looks make many maybe mean
+    much need needs new next ok okay one ones other out project push put really right run same see
+    seem seems show something start still sure take tell test tests thanks thing things think time
+    try update use used uses using want way well work working works yeah yes""".split()
+)
+# The steps that any piece of work goes through, and the words that let it go on.
+_CHORES = frozenset(
+    """address against agent agents alright amend apply approach approved awesome believe
+    bitte both branch bugbot build carry ci comment comments committed conflict
+    conflicts cool copilot correct create current danke description directly discuss
+    draft eval execute explain fail failed failing failure feature feedback few finish
+    fmt follow following force format genau gh git github going gracias hello hey hi
+    implement implementation issue issues ja jira latest lgtm linear lint linter mach
+    main master merci merge message more nein nice nope open option oui outstanding
+    parent pasted perfect plan please pls pr prior proceed pull rebase recommended
+    reference remaining remote reply request requesting rerun resolve respond rest
+    resume retry review running sha shas ship sounds stage staged status step suggested
+    summarize summary text thank through ticket together unresolved vale valid verify
+    wait weiter yep sí да давай нет продолжай спасибо""".split()
+)
+_PLAIN_STEMS = frozenset(map(stem, STOP_WORDS | EVERYDAY | _CHORES))
+
+_TICKET = r"\b([A-Z]{2,8})-(\d{1,6})\b"
+_OPENER = (
+    r"(?i)^\W*(?:(?:ok(?:ay)?|yes|yeah|yep|sure|great|cool|nice|good|perfect|thanks?(?: you)?|hi|"
+    r"hey|hello|so|now|next|then|and|also|alright|hmm+|well|please|pls|q|let'?s|lets|first|"
+    r"(?:can|could|would|will) (?:you|we)|i(?:'d| would) like (?:you )?to|help me(?: to)?|"
+    r"(?:i|we) (?:want|need) (?:you )?to|we should|new task|unrelated|one more thing)\b\W*)+"
+)
+_TASK_VERBS = frozenset(
+    """add adjust adopt allow analyse analyze apply audit build bump cache change check clean
+    compare configure consolidate convert create debug delete deploy design disable document draft drop
+    enable ensure explain export extend extract figure find fix generate handle implement improve
+    integrate introduce investigate make merge migrate move optimise optimize plan port prepare
+    profile refactor release remove rename reorganize replace research restructure revert review
+    rewrite set show simplify speed split support switch translate update upgrade use validate
+    write""".split()
+)
+_QUESTION_WORDS = ("why", "how", "what", "which", "where", "when", "should")
+_POINTS_BACK = (
+    r"(?i)\b(?:it|this|that|these|those|them|also|too|then|else|as well|still|\d\.?)\b"
+    r"(?![\w.-])"
+)
+_REFERS_BACK = (
+    r"(?i)\W*(?:(?:yes|yeah|yep|no|nope|but|wait|hang on|hmm+|oh|ah|still|same|again|that|this|it|"
+    r"those|these|they|why (?:are|is it|not)|why did you|what about|how about|and|or|so|then|"
+    r"actually|sorry|for|option|i (?:meant|mean|think|guess|still)|"
+    r"(?:is|does|did|was|will|would|can)n?'?t? (?:it|that|this)|"
+    r"(?:is|was|does|did|would|should)n'?t)\b|(?:\d+|[a-d])[.):])"
+)
+_SIGN_OFF = (
+    r"(?i)^\W*(?:(?:all |that's |it's |we're )?(?:done|good|set|clean|green|fixed|complete)|"
+    r"perfect|great|excellent|success|sure|ok(?:ay)?|got it|"
+    r"good (?:catch|point|question|call|idea)|"
+    r"you'?re (?:absolutely )?right|summary(?: of [\w ]{1,30})?|changes(?: made)?|"
+    r"(?:now )?(?:i (?:now )?(?:see|understand|have)|(?:i )?found) (?:it|the [\w ]{1,30}))\W*$|"
+    r"^\W*(?:here(?:'s| is| are)|let me|(?:would|do) you (?:like|want)|want me|shall i|should i|"
+    r"feel free|ready (?:to|for)|committed|pushed)\b|"
+    r"^[^:]{0,60}\b(?:tests?|builds?|lint\w*|checks?|everything|ci)\b[^:]{0,40}"
+    r"\b(?:pass(?:es|ed|ing)?|succeeds?|clean(?:ly)?|green|compiles?)\b[^:]{0,30}$|"
+    r"^\W*(?:clean build|all passes)|^\W*\d+ files? (?:changed|modified)\W*$|"
+    r"^\W*(?:the |all )?[\w ]{0,25}(?:is|are) (?:now )?(?:complete|done)\W*$"
+)
+_NARRATION = r"(?i)\blet me (?!know)|^(?:now,? )?(?:let's|i'll|i need to)\b"
+_CAUSE = (
+    r"(?i)\broot cause|\b(?:issue|problem|bug|reason|cause|culprit)\W{0,3}(?: here)? (?:is|was)\b|"
+    r"\bcaused by\b|\b(?:is|was|happens|happened|fail\w+|occurs) because\b|\bturns out\b|"
+    r"(?:#|\*\*)\s*(?:the )?(?:problem|bug|cause|issue)\b"
+)
+_STILL_OPEN = (
+    r"(?im)(?:^\W{0,6}|(?<=[.!] ))(?:still (?:to do|open|missing|needed|pending)|left to do|"
+    r"remaining(?: work| tasks| steps)?|not (?:yet )?(?:done|implemented)(?: yet)?|to-?do|"
+    r"what(?:'s| is) left|what remains|open (?:items|points)|outstanding)\W{0,3}(?::|$)[\s*]*"
+    r"((?:\s*(?:[-*]|\d+\.) [^\n]+\n?)+|[^\n]+)|"
+    r"(?:^|(?<=[.!] ))([^.\n]{0,120}\b(?:still needs? to be|remains? to be|"
+    r"is still (?:open|missing)|"
+    r"(?:is|are) not (?:yet (?:done|implemented)|(?:done|implemented) yet)|"
+    r"i (?:have not|haven't) (?:yet|\w+ [^.\n]{0,80} yet))\b[^.\n]{0,160})"
+)
+_TAKES_BACK = (
+    r"(?i)(?<!n't )(?<!not )(?<!never )\b(?:revert(?:ed|ing)?|undo|roll(?:ed)? back|"
+    r"back(?:ed)? out(?: of)?|abandon(?:ed|ing)?|scrap(?:ped)?|ditch(?:ed)?|drop(?:ped|ping)?|"
+    r"(?:give|gave|giving) up on|get rid of|rip(?:ped)? out|remov(?:e|ed)|replac(?:e|ed|ing)|"
+    r"stop using|no longer (?:use|need|want)|instead of|forget(?: about)?|"
+    r"(?:switch|migrat)\w* (?:[\w-]+ ){0,3}from|away from|mov\w+ off)\s+"
+    r"([^\n,;:(!?]{2,80}?)"
+    r"(?=\s+(?:with|by|to|for|from|in|and|because|since|as|so|again|entirely|completely|-|—)\s|"
+    r"[\n,;:(!?]|\.(?:\s|$)|$)"
+)
+_VAGUE = frozenset(map(stem, "design idea based earlier old previous support whole".split()))
+
+
+def subject_words(text: str) -> set[str]:
+    """The stems that could tell one piece of work from another."""
+    text = (
+        re.sub(r"https?://\S+|['’]\w{1,2}\b", " ", text) if text.count("/") or "'" in text else text
+    )
+    # The number of a ticket is what tells it from the others.
+    found = (
+        {"".join(ticket).lower() for ticket in re.findall(_TICKET, text)} if "-" in text else set()
+    )
+    text = re.sub(_TICKET, " ", text) if found else text
+    for word in name_parts(" ".join(set(text.split()) - STOP_WORDS)):
+        if word.isascii() or word[0] < "\u2e80":
+            found.add(stem(word))
+        else:
+            found.update(word[at : at + 2] for at in range(len(word) - 1))
+    return {word for word in found - _PLAIN_STEMS if len(word) > 1 and not word.isdigit()}
+
+
+def without_opener(text: str) -> str:
+    """A request without the "ok, now can you" before it."""
+    return re.sub(_OPENER, "", text)
+
+
+def refers_back(request: str) -> bool:
+    """Whether it begins as an answer to what was just said."""
+    return re.match(_REFERS_BACK, request) is not None
+
+
+def stands_alone(sentence: str) -> bool:
+    """Whether it sets a task or asks a question that can be understood by itself."""
+    said = sentence.split()
+    if not said or len(subject_words(sentence)) < 2:
+        return False
+    if not sentence.isascii() and STOP_WORDS.isdisjoint(sentence.lower().split()):
+        return True  # It is in another language, of whose wordings we know nothing.
+    is_request = said[0].lower().rstrip(":") in _TASK_VERBS or said[0].lower() in _QUESTION_WORDS
+    return is_request and not re.search(_POINTS_BACK, " ".join(said[:7]))
+
+
+def sentences(text: str) -> list[str]:
+    """Those of a Markdown text, without its headings, code and tables."""
+    prose = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text[:6000].replace(FORGOTTEN, "…"))
+    lines = (line.strip() for line in prose.split("\n"))
+    said = (
+        re.sub(r"^(?:[-*>•✅] |\d+[.)] )+|\*\*", "", line)
+        for line in lines
+        if line and not line.startswith(("#", "|", "---"))
+    )
+    return [
+        each for line in said for each in re.split(r"(?<=[^\d][.!?])\s+(?![a-z])", line) if each
+    ]
+
+
+def gist(reply: str, limit: int) -> str:
+    """The start of a reply, without its greetings, sign-offs and offers."""
+    kept = ""
+    for sentence in sentences(reply):
+        if not re.search(_SIGN_OFF, sentence):
+            separator = " " if kept.endswith((".", "!", "?", ":", "。")) else "; "
+            kept = kept + separator + sentence if kept else sentence
+            if len(kept) >= limit * 0.6:
+                break
+    return clipped(kept.rstrip(":"), limit)[0]
+
+
+def is_narration(reply: str) -> bool:
+    """Whether it only announces the next step."""
+    return len(reply) < 300 and (reply.endswith(":") or re.search(_NARRATION, reply) is not None)
+
+
+def names_cause(text: str) -> bool:
+    return re.search(_CAUSE, text) is not None
+
+
+def cause_in(text: str, limit: int) -> str:
+    """From the sentence that names a cause on, if there is one."""
+    found = re.search(_CAUSE, text[:6000])
+    if not found:
+        return ""
+    starts = (text.rfind(mark, 0, found.start() + 1) + len(mark) for mark in ("\n", ". ", "! "))
+    start = max(starts)
+    said = gist(text[start if start > 1 else 0 :], limit)
+    return said if len(subject_words(said)) > 2 else ""
+
+
+def still_open(reply: str) -> list[str]:
+    """What a reply says is not done."""
+    found = []
+    for listed, sentence in re.findall(_STILL_OPEN, reply[-4000:]):
+        found += [
+            first for line in (listed or sentence).split("\n") for first in sentences(line)[:1]
+        ]
+    return [
+        each for each in found if subject_words(each) and not re.match(r"(?i)no(?:ne|thing)", each)
+    ]
+
+
+def taken_back(text: str) -> list[list[str]]:
+    """The words of each thing that a text says to revert, drop or replace."""
+    found = []
+    for thing in re.findall(_TAKES_BACK, text[:600]):
+        named = [w for w in name_parts(thing) if subject_words(w) - _VAGUE]
+        if 0 < len(named) <= 6:
+            found.append(named)
+    return found

@@ -1,0 +1,155 @@
+"""Search, recall and briefings, as they are built from work."""
+
+import pytest
+from support.mcp_client import ask
+from support.sandbox import context_of
+
+from memory_rlm import Memory
+
+REDIS = "cache = RedisCache(host='cache')\ncache.expire_after(300)\ncache.warm_up_on_start()\n"
+
+
+@pytest.fixture
+def cause(box, session):
+    past = session("old", days_ago=30)
+    past.user("The nightly settlement job hangs, please investigate")
+    past.assistant("Let me look at the nightly settlement job and why it hangs.")
+    filler = "\n\n".join(f"## Part {n}\n" + "Nothing of note stands here. " * 12 for n in range(9))
+    past.assistant(
+        f"{filler}\n\nThe root cause is that settlement takes the ledger lock twice.\n\n{filler}"
+    )
+    past.write("settle.py", "with reentrant_lock(ledger): settle()\n")
+    past.assistant("All tests pass. Let me know if you need anything else!")
+    box.cli("import")
+    return box
+
+
+def test_the_passage_that_answers_stands_under_its_work(cause):
+    text = ask(cause, "memory_search", query="why did the settlement job hang?")
+    heading, _, passage = text.splitlines()[:3]
+    assert heading.startswith("[w1] “The nightly settlement job hangs") and "session old" in heading
+    assert "ledger lock twice" in passage and len(passage) < 2000
+
+
+def test_recall_gives_the_cause_and_not_the_narration_from_a_first_prompt(cause):
+    text = context_of(cause.prompt("the nightly settlement job hangs again"))
+    assert "ledger lock twice" in text and "Let me" not in text
+
+
+def test_a_weak_note_does_not_come_before_the_answer(cause):
+    for number in range(12):
+        cause.remember(f"Job {number} runs on worker {number} of pool {number * 7}")
+    assert Memory(cause.root).search("why did the settlement job hang?")[0].session_id == "old"
+
+
+def test_a_score_does_not_depend_on_the_other_results(cause):
+    whole, half = (Memory(cause.root).search(q)[0].score for q in ("ledger lock", "ledger giraffe"))
+    assert whole > 0.75 and half < 0.6
+
+
+def test_an_id_finds_its_item(cause):
+    note = cause.remember("Prices are in cents")
+    assert [Memory(cause.root).search(each)[0].id for each in ("e3", note, "w1")] == [
+        "e3",
+        note,
+        "e1",
+    ]
+
+
+@pytest.mark.parametrize("by", ["words", "lines"])
+def test_the_later_word_comes_first(box, session, by):
+    files = {"cache": REDIS} if by == "lines" else {}
+    session("first", 9).turn(
+        "How should we cache product pages?",
+        "We will use Redis for product pages, with a five minute expiry.",
+        **files,
+    )
+    later = session("second", 7)
+    if by == "lines":
+        later.turn(
+            "Simplify operations for the storefront",
+            "It uses an LRU in the process.",
+            cache="lru = LruCache(size=500)\n",
+        )
+    else:
+        later.turn("Drop Redis, and cache pages in the process", "An LRU in the process it is.")
+    box.cli("import")
+    found = Memory(box.root).search("redis expiry of product pages")
+    assert found[0].session_id == "second"
+    assert (
+        next(hit for hit in found if hit.session_id == "first").work["revised_by"]
+        == found[0].work["id"]
+    )
+    text = context_of(box.prompt("change the Redis expiry for product pages"))
+    assert text.index("LRU") < text.index("undid") < text.index("Redis for product pages")
+
+
+def test_a_revert_by_hand_is_told(box, session, logged):
+    session("first").turn("Cache product pages in Redis", "They are cached.", cache=REDIS)
+    box.commit("Cache product pages")
+    box.git("revert", "--no-edit", "HEAD")
+    assert logged()[0]["state"] == "reverted"
+    assert "reverted by" in box.cli("search", "product pages").stdout
+
+
+def test_filters_by_branch_author_and_agent(box, session):
+    session("a", 2, "tax").turn(
+        "Round the invoice totals", "Totals are rounded.", tax="total = round_to_cents(total)\n"
+    )
+    box.git("add", "-A")
+    box.git("commit", "-qm", "Round", "--author", "Robin <robin@example.com>")
+    session("b", 1).turn("Explain the invoice totals", "Totals include shipping.")
+    box.cli("import")
+
+    def found(**filters):
+        return {hit.session_id for hit in Memory(box.root).search("totals", **filters)}
+
+    assert found(branch="tax") == found(author="robin") == {"a"}
+    assert (found(agent="claude"), found(agent="codex")) == ({"a", "b"}, set())
+    assert "the latest are claude-code" in ask(box, "memory_search", query="totals", agent="codex")
+
+
+def test_a_period_lists_its_work_or_says_that_it_is_empty(cause):
+    cause.remember("We did the last release by hand")
+    assert (
+        "nothing was recorded in that time"
+        in cause.cli("search", "what did we do yesterday?").stdout
+    )
+    assert "Nothing was recorded on" in cause.cli("search", "settlement yesterday").stdout
+    assert "nightly settlement" in cause.cli("search", "what did we do in the last 40 days").stdout
+
+
+def test_a_briefing_begins_with_what_is_open_on_this_branch(box, session):
+    waiting = session("a", 3)
+    waiting.user("Migrate the billing tables")
+    waiting.call("TodoWrite", {"todos": [{"content": "Drop the old columns", "status": "pending"}]})
+    waiting.assistant("The invoices are copied to the new tables.")
+    session("b", 1).turn("Why is the login slow?", "Each login hashes the password twice.")
+    box.cli("import")
+    text = box.briefing()
+    wanted = (
+        "Open: “Migrate the billing tables”",
+        "Drop the old",
+        "Lately: “Why is the login slow?”",
+        "twice",
+    )
+    assert [text.index(each) for each in wanted] == sorted(text.index(each) for each in wanted)
+
+
+@pytest.mark.parametrize(
+    ("stored", "query"),
+    [
+        ("Откати миграцию заказов", "миграция"),
+        ("Откати миграцию заказов", "заказами"),
+        ("Prüfe die Rechnungen", "Rechnung"),
+        ("Prüfe die Rechnung", "Rechnungen"),
+        ("Lösche den Kunden", "Kunde"),
+        ("Revisa las facturas pendientes", "pendiente"),
+        ("Popraw migrację zamówień", "migracja"),
+    ],
+)
+def test_other_forms_of_a_word(box, stored, query):
+    box.prompt(stored)
+    box.prompt("Something else entirely")
+    note = box.remember(f"{stored}!")
+    assert {hit.id for hit in Memory(box.root).search(query)} == {"e1", note}
