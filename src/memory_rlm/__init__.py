@@ -1,7 +1,7 @@
 """Persistent project memory for Claude Code."""
 
 __all__ = ["Hit", "Memory", "MemoryRlmError", "__version__"]
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

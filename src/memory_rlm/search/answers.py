@@ -29,7 +29,9 @@ def heading(log: Log, piece: Piece, in_full: bool = False) -> WorkHeading:
         time=quoting.iso_time(piece.ended),
         state=work.state,
         revised_by=f"w{later[0].number}" if later else work.reverted_by and work.reverted_by[:8],
-        outcome=piece.outcome if in_full else None,
+        outcome=(piece.outcome if piece.ended < work.main.ended else work.outcome)
+        if in_full
+        else None,
         left_open=[f"{kind}: “{text}”" for kind, text, _ in log.left_open(work)] if in_full else [],
     )
 

@@ -49,11 +49,18 @@ def _pull_request_titles(piece: Piece, events: list[Event]) -> list[tuple[int, s
 
 
 def _add_conclusion(piece: Piece, turns: list[Turn]) -> None:
-    """It is the reply to the last turn that did much of the work, and not to a closing chore."""
+    """It ends the last turn that did much for the first request, and not a closing chore."""
     piece.last_reply = next((t.conclusion.number for t in turns[::-1] if t.conclusion), None)
     most = max(len(turn.edits) for turn in turns)
     weighty = [t for t in turns if (2 * len(t.edits) >= most if most else t.has_subject)]
-    for turn in [*reversed(weighty), *reversed(turns)]:
+    opening = next((phrasing.subject_words(t.asked[:200]) for t in turns if t.has_subject), set())
+
+    def is_on_subject(turn: Turn) -> bool:
+        said = phrasing.subject_words(turn.conclusion.text[:600] if turn.conclusion else "")
+        return 4 * len(said & opening) >= len(opening) or phrasing.refers_back(turn.asked)
+
+    doing = [turn for turn in turns if turn.edits] or weighty
+    for turn in [*filter(is_on_subject, reversed(weighty)), *doing[:1], *reversed(turns)]:
         if turn.conclusion and (said := phrasing.gist(turn.conclusion.text, _GIST_CHARS)):
             piece.conclusion, piece.outcome = turn.conclusion.number, said
             break

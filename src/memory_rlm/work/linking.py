@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, pairwise
 from sqlite3 import Connection
 
 from memory_rlm.core.event import CODE_EDIT
 from memory_rlm.store import edited_lines, history, pieces
 from memory_rlm.store.pieces import Piece
+from memory_rlm.store.words import name_parts, stem
 from memory_rlm.work import phrasing, titles
 from memory_rlm.work.turns import plan_text
 
@@ -69,16 +70,18 @@ def _undone_in_code(db: Connection, piece: Piece) -> set[int]:
     }
 
 
-def _is_undone_by(earlier: Piece, piece: Piece, dropped: set[str]) -> bool:
-    """Whether `dropped`, which the piece takes back, was the earlier one's subject or choice."""
-    if any(dropped & phrasing.subject_words(" ".join(thing)) for thing in earlier.drops):
+def _is_undone_by(earlier: Piece, piece: Piece, thing: list[str]) -> bool:
+    """Whether what the piece takes back was the earlier one's subject or choice."""
+    dropped = phrasing.subject_words(" ".join(thing))
+    if any(dropped & phrasing.subject_words(" ".join(each)) for each in earlier.drops):
         return False
     subject = phrasing.subject_words(earlier.title)
     named = dropped & subject
     if named == dropped and 3 * len(dropped) >= len(subject) and len(dropped) > 1:
         return True
     shares_files = not set(piece.files).isdisjoint(earlier.files)
-    if shares_files and len(named) >= max(2, 0.6 * len(dropped)):
+    in_title = pairwise(map(stem, name_parts(earlier.title)))
+    if shares_files and tuple(map(stem, thing[:2])) in list(in_title):
         return True
     rest = phrasing.subject_words(f"{piece.title} {piece.outcome}") - dropped
     # Of work that was carried out, the lines tell more than a word in its conclusion.
@@ -95,11 +98,10 @@ def _undone_in_words(db: Connection, piece: Piece) -> set[int]:
         quoted = [f'"{word}"' for word in thing]
         pairs = [f"({first} AND {second})" for first, second in combinations(quoted, 2)]
         expression = " OR ".join(pairs or quoted)
-        dropped = phrasing.subject_words(" ".join(thing))
         found = [
             each
             for each in pieces.by_numbers(db, pieces.with_words(db, expression, _MAX_EARLIER))
-            if each.ended <= piece.started and _is_undone_by(each, piece, dropped)
+            if each.ended <= piece.started and _is_undone_by(each, piece, thing)
         ]
         if len({each.work for each in found}) <= _MAX_NAMESAKES:
             undone.update(each.number for each in found)

@@ -124,7 +124,8 @@ class Work:
     @property
     def replaced_by(self) -> int | None:
         """The number of the other work's piece that undid it."""
-        later = self.main.replaced_by
+        largest = max(self.pieces, key=lambda piece: piece.lines_added)
+        later = self.main.replaced_by or largest.replaced_by
         return None if later in [piece.number for piece in self.pieces] else later
 
     @property
@@ -246,6 +247,15 @@ class Log:
         paths = [entry[3:] for entry in status.split("\0")[:300] if entry]
         return {path: row[0] for path in paths for row in self.db.execute(query, [path])}
 
+    def _was_edited_after(self, piece: Piece) -> bool:
+        """Whether other work went on with the file that it edited most."""
+        query = (
+            "SELECT 1 FROM event_files CROSS JOIN events e ON e.number = event"
+            " WHERE path = ? AND e.type = 'code_edit' AND e.time > ? LIMIT 1"
+        )
+        files = piece.files[:1] if piece.left_open else []
+        return any(self.db.execute(query, (path, piece.ended)).fetchone() for path in files)
+
     def _has_branch(self, name: str | None) -> bool:
         checkout = self.project.checkout
         refs = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
@@ -261,7 +271,9 @@ class Log:
         last_edit = max(piece.last_edit for piece in work.pieces)
         for piece in work.pieces:
             # Whoever went on to edit or commit has dealt with a failure or an interruption.
-            is_overtaken = max(last_commit, last_edit) > piece.ended
+            is_overtaken = max(last_commit, last_edit) > piece.ended or self._was_edited_after(
+                piece
+            )
             for kind, text, number in piece.left_open:
                 lasts = kind in (describing.TO_DO, describing.NOT_DONE) and state != MERGED
                 if (lasts and last_edit <= piece.ended) or not (is_overtaken or state == MERGED):

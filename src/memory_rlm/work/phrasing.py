@@ -42,13 +42,13 @@ _OPENER = (
     r"(?:i|we) (?:want|need) (?:you )?to|we should|new task|unrelated|one more thing)\b\W*)+"
 )
 _TASK_VERBS = frozenset(
-    """add adjust adopt allow analyse analyze apply audit build bump cache change check clean
-    compare configure consolidate convert create debug delete deploy design disable document draft drop
-    enable ensure explain export extend extract figure find fix generate handle implement improve
-    integrate introduce investigate make merge migrate move optimise optimize plan port prepare
-    profile refactor release remove rename reorganize replace research restructure revert review
-    rewrite set show simplify speed split support switch translate update upgrade use validate
-    write""".split()
+    """add adjust adopt allow analyse analyze apply audit build bump cache change check
+    clean compare configure consolidate convert create debug delete deploy design disable
+    document draft drop enable ensure explain export extend extract figure find fix
+    generate handle implement improve integrate introduce investigate make merge migrate
+    move optimise optimize plan port prepare profile refactor release remove rename
+    reorganize replace research restructure revert review rewrite set show simplify speed
+    split support switch translate update upgrade use validate write""".split()
 )
 _QUESTION_WORDS = ("why", "how", "what", "which", "where", "when", "should")
 _POINTS_BACK = (
@@ -70,8 +70,8 @@ _SIGN_OFF = (
     r"(?:now )?(?:i (?:now )?(?:see|understand|have)|(?:i )?found) (?:it|the [\w ]{1,30}))\W*$|"
     r"^\W*(?:here(?:'s| is| are)|let me|(?:would|do) you (?:like|want)|want me|shall i|should i|"
     r"feel free|ready (?:to|for)|committed|pushed)\b|"
-    r"^[^:]{0,60}\b(?:tests?|builds?|lint\w*|checks?|everything|ci)\b[^:]{0,40}"
-    r"\b(?:pass(?:es|ed|ing)?|succeeds?|clean(?:ly)?|green|compiles?)\b[^:]{0,30}$|"
+    r"^[^:]{0,60}\b(?:tests?|builds?|lint\w*|checks?|everything|changes|ci)\b[^:]{0,40}"
+    r"\b(?:pass(?:es|ed|ing)?|succeed\w*|clean(?:ly)?|green|compiles?)\b[^:]{0,30}$|"
     r"^\W*(?:clean build|all passes)|^\W*\d+ files? (?:changed|modified)\W*$|"
     r"^\W*(?:the |all )?[\w ]{0,25}(?:is|are) (?:now )?(?:complete|done)\W*$"
 )

@@ -17,8 +17,11 @@ _CHARS = 420
 _MAX_REJECTED = 4
 _TURNED_DOWN = (
     r"(?i)\b(?:rejected|ruled out|decided against|considered\b.{0,80}\bbut|tried\b.{0,80}\bbut|"
-    r"(?:did not|didn't|won't|wouldn't|would not) work|not worth|rather than|instead of|"
-    r"alternative\w* (?:was|would))\b"
+    r"(?:did not|didn't|won't|wouldn't|would not) work|not worth|alternative\w* (?:was|would)|"
+    r"(?:chose|picked|went with|opted|decided|use[ds]?|kept)\b.{0,80}"
+    r"\b(?:over|rather than|instead of)\b.{0,120}\b(?:because|since|as|which|so)|"
+    r"(?:chose|went with|opted)\b.{0,80}\b(?:over|instead|rather)|"
+    r"(?:did not|didn't|not) (?:use|choose|pick|go with)\b.{0,80}\b(?:because|since|as))\b"
 )
 _OBJECTS = r"(?i)^\W*(?:no|nope|don'?t|do not|stop|wait|not)\b|\b(?:instead|rather|don'?t want)\b"
 
@@ -40,8 +43,6 @@ def rejected_in(found: list[Turn]) -> list[Said]:
         elif turns.plan_text(event) or (event.type == EXPLANATION and not event.agent):
             said = (s for s in phrasing.sentences(event.text) if re.search(_TURNED_DOWN, s))
             passed_over += [(event, clipped(s, 220)[0]) for s in said if not s.endswith((":", "?"))]
-    # "Instead of" also tells of any small change, so it comes last.
-    passed_over.sort(key=lambda each: "instead of" in each[1].lower())
     distinct = {text: (event, text) for event, text in [*objections[-2:], *passed_over]}
     return list(distinct.values())[:_MAX_REJECTED]
 

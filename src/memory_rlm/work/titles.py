@@ -71,7 +71,8 @@ def _of_reply(turn: Turn) -> str:
         return _tidy(heading[1])
     said = phrasing.sentences(phrasing.gist(text, 200))[:1]
     deed = re.match(
-        r"(?:I(?:'ve| have)? (?:successfully |now )?)?(\w{3,}ed (?:(?!; |: ).)+)", "".join(said)
+        r"(?:I(?:'ve| have)? (?:successfully |now )?)?(\w{3,}ed (?:`[^`]*`|(?!; |: ).)+)",
+        "".join(said),
     )
     return _tidy(deed[1]) if deed and turn.edits and _is_telling(deed[1]) else ""
 

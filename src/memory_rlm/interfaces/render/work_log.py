@@ -68,7 +68,7 @@ def _entry(log: Log, work: Work, last: Piece, since: float) -> str:
     is_whole = work.main.ended >= since and work.main.started <= last.ended
     if outcome := (work.outcome if is_whole else last.outcome):
         lines.append(f"  “{clipped(outcome, 200)[0]}”")
-    steps = (p.title for p in work.pieces if p.title_rank >= titles.TASK and p.ended >= since)
+    steps = (p.title for p in work.pieces[1:] if p.title_rank >= titles.TASK and p.ended >= since)
     others = [title for title in dict.fromkeys(steps) if title != work.title]
     lines += [f"  - also: {title}" for title in others[-_MAX_LISTED:]]
     left = open_lines(log, work)

@@ -11,6 +11,7 @@ export const EVENT_NAMES = {
   error: "Failure",
   plan: "Plan",
   checkpoint: "Compaction",
+  title: "Title",
 };
 export const KNOWLEDGE_KINDS = ["decision", "convention", "preference", "fix", "dead_end", "fact"];
 export const NOTE_KINDS = [...KNOWLEDGE_KINDS, "task", "debt", "handoff"];
