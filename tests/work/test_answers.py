@@ -84,12 +84,40 @@ def test_the_later_word_comes_first(box, session, by):
     assert text.index("LRU") < text.index("undid") < text.index("Redis for product pages")
 
 
+@pytest.mark.parametrize(
+    ("request_text", "undoes"),
+    [
+        ("Take the Redis session cache out again", True),
+        ("We decided against Redis for the session cache", True),
+        ("Switch the session cache to Memcached", True),
+        ("Should we drop the Redis session cache?", False),
+        ("Write a runbook on how to roll back the Redis session cache", False),
+        ("Remove the debug logging from the Redis session cache", False),
+    ],
+)
+def test_only_a_decision_takes_work_back(session, logged, request_text, undoes):
+    session("first", 5).turn("Add a Redis session cache", "Sessions are in Redis.", cache=REDIS)
+    session("second", 2).turn(request_text, "Understood.", other="something_else = True\n")
+    assert (logged()[-1]["state"] == "revised") == undoes
+
+
+def test_a_change_of_course_within_a_session_is_the_last_word(box, session):
+    past = session("first", 5).turn("Store avatars in S3", "Avatars are in S3.", av="s3_bucket()\n")
+    past.turn("actually no, keep them local", "They go to /var/media.", av="local_disk()\n")
+    box.cli("import")
+    assert "/var/media" in Memory(box.root).search("where are avatars stored")[0].text
+    text = context_of(box.prompt("resize the avatars that we store in S3"))
+    assert "/var/media" in text and "are in S3" not in text
+
+
 def test_a_revert_by_hand_is_told(box, session, logged):
     session("first").turn("Cache product pages in Redis", "They are cached.", cache=REDIS)
     box.commit("Cache product pages")
     box.git("revert", "--no-edit", "HEAD")
     assert logged()[0]["state"] == "reverted"
     assert "reverted by" in box.cli("search", "product pages").stdout
+    box.git("revert", "--no-edit", "HEAD")
+    assert logged()[0]["state"] == "committed"
 
 
 def test_filters_by_branch_author_and_agent(box, session):

@@ -62,6 +62,14 @@ def test_it_survives_rewriting(retried, how):
     assert sessions(retried, "transfer.py:3" if how == "rename" else "upload.py:3") == ["author"]
 
 
+def test_it_looks_past_a_formatter(retried):
+    wrapped = RETRY.replace(
+        "sleep(backoff_with_jitter(attempt))", "sleep(\n  backoff_with_jitter(attempt),\n)"
+    )
+    retried.commit("Format", upload=wrapped)
+    assert sessions(retried, "upload.py:4") == ["author"]
+
+
 def test_nothing_is_known_of_what_a_person_wrote(retried):
     retried.commit("By hand", upload=f"{RETRY}LIMIT = read_from_environment('LIMIT')\n")
     assert sessions(retried, "HEAD") == sessions(retried, "upload.py:7") == []

@@ -42,6 +42,25 @@ def test_go_aheads_and_chores_belong_to_a_piece_and_never_name_one(box, session,
     assert logged("--open") == []
 
 
+@pytest.mark.parametrize(
+    "words",
+    ["sounds reasonable, knock yourself out", "好的，继续吧", "/security-review", "да, давай"],
+)
+def test_small_talk_is_no_title(session, logged, words):
+    session("a").turn(words, "Invoice totals are now rounded to whole cents.", vat=VAT)
+    assert titles(logged()) == ["Invoice totals are now rounded to whole cents"]
+
+
+def test_complaints_about_different_things_keep_their_own_titles(box, session, logged):
+    past = session("a").turn("the login page crashes on umlauts", "It is UTF-8 now.", login=VAT)
+    past.turn("customers want a CSV export", "There is an export.", export=EXPORT)
+    box.commit("Write the order export as CSV rows")
+    assert titles(logged()) == [
+        "Write the order export as CSV rows",
+        "The login page crashes on umlauts",
+    ]
+
+
 def test_a_plan_and_its_execution_are_one_work(box, session, logged):
     planning = session("a", days_ago=2)
     planning.user("the export dies for big accounts, have a look")
@@ -165,7 +184,7 @@ def test_forgetting_reaches_titles_and_commit_subjects(box, session, logged):
     box.commit(f"Round the invoices of Zebracorp {TOKEN}")
     assert "Zebracorp" in titles(logged())[0] and box.files_holding(TOKEN) == []
     box.cli("forget", "--pattern", "zebracorp", "--yes")
-    box.cli("index", "--rebuild")
+    box.git("commit", "--amend", "--no-edit", "--date=yesterday")
     assert len(logged()[0]["commits"]) == 1 and box.files_holding("zebracorp") == []
     box.cli("forget", "--session", "a", "--yes")
     assert logged() == [] and box.files_holding("rounding") == []

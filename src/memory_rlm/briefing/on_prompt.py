@@ -11,7 +11,7 @@ from memory_rlm.briefing.recall import Recall, note_item
 from memory_rlm.briefing.related_work import Related
 from memory_rlm.capture import authorship
 from memory_rlm.capture.quoting import age, clipped, one_line, speaker
-from memory_rlm.core.event import EXPLANATION, FORGOTTEN, Event
+from memory_rlm.core.event import EXPLANATION, FORGOTTEN, REQUEST, Event
 from memory_rlm.search import ranking
 from memory_rlm.search.matching import Matches
 from memory_rlm.search.snippets import snippet
@@ -80,8 +80,7 @@ def _items(recall: Recall, prompt: Event, ask: Ask | None) -> list[Item]:
         if not note.is_active or (match and piece.basis == "user")
     }
     asked = phrasing.subject_words(text)
-    # Two plain words, as in "create a summary", are a chore and not a subject.
-    has_subject = len(phrases) > _MIN_WORDS and len(asked) >= _MIN_WORDS
+    has_subject = len(asked) >= _MIN_WORDS
     if has_subject and (len(held) == 1 or _turns_elsewhere(prompt, matches)):
         related = related_work.find(matches, text, near, held)
         found += _conclusions(
@@ -171,6 +170,9 @@ def _said(
     recall: Recall, matches: Matches, piece: Piece, keys: list[int]
 ) -> list[tuple[Event, str]]:
     """What a piece found and concluded, or else said of the prompt's words."""
+    if piece.correction:
+        last = history.by_numbers(recall.db, [piece.correction, piece.conclusion or 0])
+        return [(e, authorship.gist(e) if e.type == REQUEST else piece.outcome) for e in last]
     numbers = filter(None, (piece.request, piece.finding, piece.conclusion))
     events = {event.number: event for event in history.by_numbers(recall.db, numbers)}
     said = {
@@ -204,7 +206,7 @@ def _said(
     # A short "done" means nothing without what was asked.
     if said and piece.request in events and sum(len(text) for _, text in said.values()) < 120:
         asked_for = authorship.gist(events[piece.request])
-        if len(asked_for) > len(piece.title) + 20:
+        if len(phrasing.subject_words(piece.asked) - phrasing.subject_words(piece.title)) > 1:
             said[piece.request] = events[piece.request], asked_for
     return sorted(said.values(), key=lambda each: (each[0].time, each[0].number))
 
@@ -260,7 +262,9 @@ def _conclusions(
         is_held = any(recall.is_held(event.session_id, event.time) for event, _ in said)
         is_repeat = last.work in shown or (last.outcome and last.outcome in shown)
         # What is shown must itself bear on the prompt, and not only some passage of a long piece.
-        told = phrasing.subject_words(" ".join([last.title, *(text for _, text in said)]))
+        told = phrasing.subject_words(
+            " ".join([last.title, last.asked, *(text for _, text in said)])
+        )
         is_telling = len(told & asked) >= _MIN_WORDS or each.near >= _MIN_TELLING_NEARNESS
         if (
             not (said and (is_telling or len(chain) > 1))

@@ -11,7 +11,7 @@ from memory_rlm.core.event import CLAUDE_CODE, REQUEST, Event
 from memory_rlm.store import history, pieces, sessions
 from memory_rlm.store.pieces import Piece
 from memory_rlm.work import building, describing, phrasing, session_state, titles
-from memory_rlm.work.log import DISCUSSED, EDITED, REVERTED, REVISED, Log, Work
+from memory_rlm.work.log import DISCUSSED, EDITED, UNDONE, Log, Work
 
 # Of the works that are told in full.
 _SHARES = (0.26, 0.14, 0.1)
@@ -205,7 +205,7 @@ def sections(log: Log, known: LeadingNotes, since: float) -> list[Section]:
     told: list[Section] = []
     listed: list[Item] = []
     for work, last in [*open_here, *(each for each in found if each not in open_here)]:
-        is_undone = work.state in (REVISED, REVERTED)
+        is_undone = work.state in UNDONE
         if len(told) < len(_SHARES) and not is_undone:
             told += filter(None, [_section(log, work, last, known, since, len(told))])
         elif len(listed) < _MAX_TITLES and not known.has_noted(work.pieces[0].request):

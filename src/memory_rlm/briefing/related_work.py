@@ -31,8 +31,10 @@ class Related:
         self.shared_words = 0
         # Shares of the prompt: in the piece's description, in its best passage, and in the memory.
         self.described = self.passage = self.familiar = 0.0
-        # The share of the piece's title that the prompt has, and how rare the shared words are.
-        self.title = self.rarity = 0.0
+        # The share of the piece's title or request that the prompt has.
+        self.title = 0.0
+        # How rare the shared words are.
+        self.rarity = 0.0
         self.near = self.passage_near = 0.0
         # The larger the memory or the piece, the more of any prompt it has by chance.
         self.size = self.piece_size = 0.0
@@ -87,8 +89,8 @@ def find(matches: Matches, text: str, near: Nearness, held: set[int]) -> list[Re
         each.described = shares.get(piece.number, 0)
         each.passage = max((matches.own.get(key, 0) for key in each.keys), default=0)
         each.familiar = _familiarity(matches)
-        title = phrasing.subject_words(piece.title)
-        each.title = len(title & asked) / (len(title) + 1)
+        names = map(phrasing.subject_words, (piece.title, piece.asked))
+        each.title = max(len(name & asked) / (len(name) + 1) for name in names)
         each.size = math.log10(max(matches.total, 100) / 100)
         each.length = math.log(max(len(matches.single_words) / _USUAL_WORDS, 1))
         each.is_routine = len(phrasing.subject_words(" ".join(single)) - _ROUTINE) < min(

@@ -2,7 +2,7 @@
 
 import re
 import time
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime
 
 from memory_rlm.core.errors import MemoryRlmError
 
@@ -20,8 +20,6 @@ def parse_timestamp(text: str) -> float | None:
 
 def _parse(text: str, name: str, direction: int, end_of_day: bool) -> float:
     text = text.strip()
-    if direction < 0 and text.lower() in ("today", "yesterday"):
-        text = str(date.today() - timedelta(text.lower() == "yesterday"))
     if span := re.fullmatch(r"(\d{1,5}) ?([smhdw])", text.lower()):
         return time.time() + direction * int(span[1]) * _SPAN_SECONDS[span[2]]
     try:

@@ -89,6 +89,8 @@ def target_for(
             raise MemoryRlmError(
                 f"say e{item_id.strip()} for the event or n{item_id.strip()} for the note"
             )
+        if re.fullmatch(r"w\d+", item_id.strip()):
+            raise MemoryRlmError("a work is derived from its sessions; forget those, or its events")
         if ids := document.split_id(item_id):
             return Target(documents={ids[0]})
         if is_note_id(item_id):
@@ -165,7 +167,7 @@ class _Eraser:
             result.vectors_of += [event.number for event in plan.touched_events]
             result.edges += len(plan.edges)
             result.passages += len(plan.trimmed_events) + len(plan.trimmed_notes)
-            result.passages += len(plan.branches)
+            result.passages += len(plan.branches) + len(plan.commits)
             self._count_inside_words(db, plan, seen)
             for note in plan.notes:
                 self._release_file(note)

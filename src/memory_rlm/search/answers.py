@@ -109,6 +109,12 @@ def of_passages(
     for group in _by_event(ranked, count):
         hit, piece = _hit(log, group, phrases), group[0].piece
         chain = [hit]
+        if piece and piece.correction and piece.number not in shown:
+            for event in history.by_numbers(log.db, [piece.conclusion or 0]):
+                if event.time > group[0].event.time and fulltext.passing(
+                    log.db, [event.number], filters
+                ):
+                    chain.insert(0, hits.of_event(event, hit.score, _start_of(event), hit.work))
         while piece and piece.number not in shown and len(chain) <= _MAX_LATER:
             shown.add(piece.number)
             piece = next(iter(pieces.by_numbers(log.db, filter(None, [piece.replaced_by]))), None)

@@ -1,11 +1,14 @@
 """Check a query's filters and its limit, and turn them into limits on events."""
 
+import time
+
 from memory_rlm.core import event as kinds
 from memory_rlm.core import paths, times
 from memory_rlm.core.document import DOCUMENT
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.note import KINDS as NOTE_KINDS
 from memory_rlm.core.text import well_formed
+from memory_rlm.search import periods
 from memory_rlm.search.hits import CODE, Query
 from memory_rlm.store import fulltext, history, sessions
 from memory_rlm.work import listing
@@ -28,6 +31,16 @@ def check_limit(limit: int) -> None:
         raise MemoryRlmError(f"limit must be a whole number from 1 to {MAX_RESULTS}; got {limit!r}")
 
 
+def _moment(text: str, name: str) -> float:
+    """A period in words, such as "monday" or "last week", gives its start or its end."""
+    rest, period = periods.split(
+        f"last {text}" if text.lower() in periods.WEEKDAYS else text, time.time()
+    )
+    if period and not rest.strip() and not text[:1].isdigit():
+        return period[name == "until"]
+    return times.parse_past(text, name, end_of_day=name == "until")
+
+
 def of(log: Log, query: Query) -> fulltext.Filters:
     project, db = log.project, log.db
     types = [meant for name in query.types for meant in _TYPE_ALIASES.get(name, [name])]
@@ -40,8 +53,8 @@ def of(log: Log, query: Query) -> fulltext.Filters:
         session_id=sessions.resolve(db, well_formed(query.session)) if query.session else None,
         types=types or None,
         paths=history.known_paths(db, paths.as_stored(project, query.file)) if query.file else None,
-        since=times.parse_past(query.since, "since") if query.since else None,
-        until=times.parse_past(query.until, "until", end_of_day=True) if query.until else None,
+        since=_moment(query.since, "since") if query.since else None,
+        until=_moment(query.until, "until") if query.until else None,
         branch=well_formed(query.branch) if query.branch else None,
         pieces=listing.pieces_by(log, query.author, query.agent),
     )

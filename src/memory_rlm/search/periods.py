@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 _MONTHS = (
     "january february march april may june july august september october november december".split()
 )
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 _DAYS_IN = {"day": 1, "week": 7, "month": 31, "year": 366}
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "few": 3, "couple of": 2}
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
@@ -21,7 +21,7 @@ _FORMS = (
     rf"{_MONTH},? {_YEAR}",
     rf"(?:in|during) {_MONTH}",
     r"(?P<named>today|this morning|yesterday)",
-    rf"(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})",
+    rf"(?:last|on) (?P<weekday>{'|'.join(WEEKDAYS)})",
     rf"{_COUNT} {_UNIT} (?P<ago>ago)",
     rf"(?:last|past) {_COUNT} {_UNIT}",
     rf"(?P<which>this|last|past) {_UNIT}",
@@ -39,7 +39,7 @@ def _span(parts: dict[str, str], today: datetime) -> tuple[datetime, datetime]:
     if "unit" not in parts:
         back = int(parts.get("named") == "yesterday")
         if weekday := parts.get("weekday"):
-            back = (today.weekday() - _WEEKDAYS.index(weekday) - 1) % 7 + 1
+            back = (today.weekday() - WEEKDAYS.index(weekday) - 1) % 7 + 1
         return today - back * day, today - (back - 1) * day
     unit = _DAYS_IN[parts["unit"]] * day
     began = {"week": today - today.weekday() * day, "month": today.replace(day=1)}

@@ -1,5 +1,6 @@
 """Lists of work: for `log`, and for a question such as "what is unfinished?"."""
 
+import re
 from typing import NamedTuple
 
 from memory_rlm.search import filters as search_filters
@@ -10,15 +11,20 @@ from memory_rlm.work import listing
 from memory_rlm.work.log import Log, Work
 
 _ABOUT_ANYTHING = frozenset(
-    """accomplish accomplished anything change changed changes done get got happen happened latest
-    lately log project recent recently repo summarise summarize
-    team things work worked working""".split()
+    """accomplish accomplished achieve achieved anything change changed changes done
+    everything finish finished fix fixed get give got happen happened lately latest list
+    log project recap recent recently repo ship shipped show standup status summarise
+    summarize summary team tell things work worked working""".split()
 )
 _ABOUT_OPEN_WORK = frozenset(
     """incomplete left open outstanding pending progress remain remaining remains todo todos
     unfinished unmerged undone""".split()
 )
-_BESIDE_OPEN_WORK = frozenset("branch finish items leave off still stuff task tasks".split())
+_OPEN_IN_OTHER_WORDS = (
+    r"(?i)(?:\bnot|n't)(?: yet)? (?:finished|done|merged)(?: yet)?|\bloose ends\b|\bleave off\b|"
+    r"\bneeds? (?:finishing|doing|to be done)\b|\bstill to do\b"
+)
+_BESIDE_OPEN_WORK = frozenset("hanging branch items off still stuff task tasks".split())
 
 
 def _asks_only_about(topic: str, *vocabulary: frozenset[str]) -> bool:
@@ -28,6 +34,7 @@ def _asks_only_about(topic: str, *vocabulary: frozenset[str]) -> bool:
 
 def asks_what_is_open(topic: str) -> bool:
     """A word or two, such as "open" or "pending tasks", are more likely keywords."""
+    topic = re.sub(_OPEN_IN_OTHER_WORDS, " unfinished", topic)
     said = words.phrases(topic)
     is_question = len(topic.split()) > 2 or "unfinished" in said
     about = _ABOUT_ANYTHING, _ABOUT_OPEN_WORK, _BESIDE_OPEN_WORK

@@ -17,8 +17,8 @@ _MIN_CHARS = 8
 
 
 def bare(lines: Iterable[str]) -> set[str]:
-    """The lines that are long enough to recognise, without the spacing that formatters change."""
-    squeezed = ("".join(line.split()) for line in lines)
+    """The lines that are long enough to recognise, without what formatters change."""
+    squeezed = ("".join(line.split()).replace("'", '"').rstrip(",;") for line in lines)
     return {line for line in squeezed if len(line) >= _MIN_CHARS}
 
 

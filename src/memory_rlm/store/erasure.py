@@ -74,7 +74,7 @@ class Erasure:
     edges: list[StoredEdge] = field(default_factory=list)
     # The names that are taken off what was done on those branches.
     branches: list[str] = field(default_factory=list)
-    # The earlier texts and quotes that are taken out of `trimmed_notes`.
+    # The texts that are taken out of `trimmed_notes` and `commits`.
     wordings: list[str] = field(default_factory=list)
     # The commits whose author and subject are no longer taken from git.
     commits: list[str] = field(default_factory=list)
@@ -89,7 +89,6 @@ class Erasure:
         events = [event for event in self.touched_events if event.number not in self.mere_copies]
         found = [digest for event in events for digest in tombstones.of_event(event)]
         found += map(tombstones.of_branch, self.branches)
-        found += map(tombstones.of_commit, self.commits)
         found += map(tombstones.of_wording, self.wordings)
         found += [edge.digest for edge in self.edges]
         found += [copy.tombstone for copy in self.copies]
@@ -245,7 +244,10 @@ def plan(db: Connection, target: Target, seen: Candidates | None = None) -> Eras
     erasure.edges = _doomed_edges(db, target, erasure)
     if target.pattern:
         rows = db.execute("SELECT id, author, subject FROM commits WHERE subject IS NOT NULL")
-        erasure.commits = [commit for commit, *said in rows if target.matches(said)]
+        for commit, *said in rows.fetchall():
+            if matching := list(filter(target.matches, said)):
+                erasure.commits.append(commit)
+                erasure.wordings += matching
     return erasure
 
 

@@ -45,10 +45,14 @@ class Piece:
         self.conclusion: int | None = None
         self.finding: int | None = None
         self.last_reply: int | None = None
-        # The gist of the conclusion, and of the reply that named a cause or a reason.
+        # The gist of the request, of the conclusion, and of what named a cause or a reason.
+        self.asked = ""
         self.outcome = ""
         self.reason = ""
-        self.plan_title = ""
+        self.plan_title = self.plan_file = ""
+        # The request that changed its course, if the conclusion came of that.
+        self.correction: int | None = None
+        self.is_discarded = False
         self.files: list[str] = []
         self.lines_added = 0
         # How much was said in it.

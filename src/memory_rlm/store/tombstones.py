@@ -61,16 +61,12 @@ def of_command(command: str) -> str:
     return _digest("command", command)
 
 
-def of_commit(commit: str) -> str:
-    return _digest("commit", commit)
-
-
 def of_branch(name: str) -> str:
     return _digest("branch", name)
 
 
 def of_wording(text: str) -> str:
-    """For an earlier text or a quote that was taken out of a note which stays."""
+    """For what was taken out of a note or a commit that stays, such as a quote or a subject."""
     return _digest("wording", text)
 
 

@@ -21,6 +21,7 @@ _GIT_SECONDS = 5
 _MAX_SOURCES = 5
 _MAX_FILE_BYTES = 20_000_000
 _LINES_AROUND = 3
+_MIN_REWRAPPED_CHARS = 16
 _REPORTED_SECONDS = 900
 # An edit is taken to have led to the next commit of its file, this soon after.
 _SAME_SITTING_SECONDS = 6 * 3600
@@ -90,7 +91,10 @@ def _by_files(log: Log, change: Change) -> list[tuple[int, str]]:
     # Commits are timed to the second.
     pending = [edit for edit in edits if edit.time > before + 1]
     covered = {path for edit in pending for path in edit.files}
-    if not pending or 2 * len(covered) < len(change.files):
+    owners = pieces.by_numbers(
+        log.db, pieces.of_events(log.db, [e.number for e in pending[:1]]).values()
+    )
+    if not owners or owners[0].is_discarded or 2 * len(covered) < len(change.files):
         return []
     return [(pending[0].number, "edited its files just before, though none of its lines are known")]
 
@@ -113,7 +117,7 @@ def _of_change(log: Log, change: Change) -> list[tuple[int, str]]:
         (part.main_edit, f"wrote {part.edits.total():,} of its {total}")
         for part in commits.makers_of(log.db, change)
     ]
-    ran = _ran(log, change.id, change.subject, change.time + commits.SLACK_SECONDS)
+    ran = _ran(log, change.id, "" if wrote else change.subject, change.time + commits.SLACK_SECONDS)
     return wrote + ran or _reported(log, change) or _by_files(log, change)
 
 
@@ -147,20 +151,32 @@ def _origins(log: Log, path: str, first: int, last: int) -> dict[int, tuple[str,
     """By each committed line, the commit that git blames and the file's name then."""
     if not log.project.checkout:
         return {}
-    arguments = ("blame", "-w", "--line-porcelain", f"-L{first},{last}", "--", path)
+    arguments = ("blame", "-w", "-C", "--line-porcelain", f"-L{first},{last}", "--", path)
     output = git.run(log.project.work_folder, *arguments, timeout=_GIT_SECONDS) or ""
     rows = re.findall(r"(?ms)^([0-9a-f]{40,64}) \d+ (\d+).*?^filename ([^\n]*)", output)
     return {int(line): (commit, name) for commit, line, name in rows if commit.strip("0")}
 
 
-def _short_line_edits(log: Log, path: str, text: str, until: float) -> list[int]:
-    """A line such as `X = 3` is too short to be indexed, but the file's last edits may have it."""
+def _edits_holding(log: Log, path: str, line: str, until: float) -> list[int]:
+    """For a line that is too short to be indexed, or that a formatter has wrapped or joined."""
+    [wanted] = edited_lines.bare([line]) or [""]
 
     def has(written: str) -> bool:
-        return text.strip() in map(str.strip, written.split("\n"))
+        if len(wanted) < _MIN_REWRAPPED_CHARS:
+            return line.strip() in map(str.strip, written.split("\n"))
+        return wanted.replace(",", "") in "".join(written.split()).replace("'", '"').replace(
+            ",", ""
+        )
 
     edits = [e for e in history.of_files(log.db, [path], 200) if e.time <= until and e.still_stands]
     return [e.number for e in edits if any(has(new) and not has(old) for old, new in e.changes)][:1]
+
+
+def _could_have_written(source: Source, path: str) -> bool:
+    """Whether its edits of the file are not known line by line, or not known at all."""
+    if source.event.type == CODE_EDIT:
+        return path in source.event.files and not source.event.changes
+    return not source.piece.files
 
 
 def of_line(log: Log, typed: str, line: int) -> list[Source]:
@@ -185,24 +201,28 @@ def of_line(log: Log, typed: str, line: int) -> list[Source]:
 
     around = edits([n for n in range(first, last + 1) if origins.get(n) == origins.get(line)])
     writers = edits([line])
-    if not edited_lines.bare([lines[line - 1]]) and any(map(str.isalnum, lines[line - 1])):
-        writers = _short_line_edits(log, path, lines[line - 1], until)
+    has_words = any(map(str.isalnum, lines[line - 1]))
+    if has_words and not writers:
+        writers = _edits_holding(log, path, lines[line - 1], until)
     if change:
         # The same line may stand in the file more than once, or have been typed again by hand.
         owners = pieces.of_events(log.db, [*writers, *around, *(number for number, _ in makers)])
         parts = {owners.get(number) for number, _ in makers}
-        is_distinct = len(set(writers)) == 1 and len(lines[line - 1].strip()) > 30
+        is_distinct = (
+            len(set(writers)) == 1 and len(lines[line - 1].strip()) >= _MIN_REWRAPPED_CHARS
+        )
         writers = [
             n for n in writers if is_distinct or owners.get(n) in parts or around.count(n) > 1
         ]
         around = [number for number in around if owners.get(number) in parts]
     writers.sort(key=lambda number: -around.count(number))
     found = [(number, "wrote the line") for number in writers[:1]]
-    if not found and not any(map(str.isalnum, lines[line - 1])):
+    if not (found or has_words):
         found = [(number, "wrote the lines around it") for number in around[:1]]
-    return _sources(
-        log, found + [(n, f"is behind its commit, {commit[:8]}: it {how}") for n, how in makers]
-    )
+    behind = [(n, f"is behind its commit, {commit[:8]}: it {how}") for n, how in makers]
+    sources = _sources(log, found + behind)
+    # A line that is in no known edit was most likely typed by hand.
+    return sources if found else [each for each in sources if _could_have_written(each, path)]
 
 
 def split_place(target: str) -> tuple[str, int] | None:

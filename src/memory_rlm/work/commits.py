@@ -104,6 +104,14 @@ def makers_of(db: Connection, change: Change) -> list[Part]:
     return [part for part in parts_in(db, change.lines, change.time) if part.lines >= least]
 
 
+def _reverted_subject(subject: str) -> str | None:
+    """As `git revert` words it. Reverting a revert is reapplying."""
+    said = re.fullmatch(r'(Revert|Reapply) "(.+)"(?: \(#\d+\))?', subject)
+    if not said:
+        return None
+    return said[2] if said[1] == "Revert" else f'Revert "{said[2]}"'
+
+
 def _record(project: Project, db: Connection, change: Change, forgotten: dict[str, float]) -> None:
     parts = makers_of(db, change)
     db.executemany(
@@ -112,10 +120,13 @@ def _record(project: Project, db: Connection, change: Change, forgotten: dict[st
         [(change.id, part.lines / len(change.lines), part.main_edit) for part in parts],
     )
     subject = redact.scrub(change.subject, 300, project.config.capture_secret_patterns)
-    reverted = re.fullmatch(r'Revert "(.+)"(?: \(#\d+\))?', subject)
-    if (parts or reverted) and tombstones.of_commit(change.id) not in forgotten:
+    reverted = _reverted_subject(subject)
+    is_forgotten = forgotten and any(
+        tombstones.of_wording(text) in forgotten for text in (subject, change.author[:100])
+    )
+    if (parts or reverted) and not is_forgotten:
         query = "UPDATE commits SET author = ?, subject = ?, reverts = ? WHERE id = ?"
-        db.execute(query, (change.author[:100], subject, reverted and reverted[1], change.id))
+        db.execute(query, (change.author[:100], subject, reverted, change.id))
 
 
 def _refs(names: list[str]) -> list[str]:

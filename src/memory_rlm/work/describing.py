@@ -10,7 +10,7 @@ from memory_rlm.capture.quoting import clipped
 from memory_rlm.core.event import BASH_CMD, BY_HOOK, CODE_EDIT, PLAN, Event
 from memory_rlm.store import edited_lines, passages
 from memory_rlm.store.pieces import Piece
-from memory_rlm.work import phrasing, titles
+from memory_rlm.work import phrasing, reversals, titles
 from memory_rlm.work.session_state import SessionState
 from memory_rlm.work.turns import Turn, commits_made, is_plan_file, plan_text
 
@@ -20,6 +20,7 @@ _GIST_CHARS = 320
 _ITEM_CHARS = 160
 _MAX_FILES = 200
 _MAX_OPEN = 12
+_FEW_LINES = 10
 
 
 def _add_commits(piece: Piece, events: list[Event]) -> None:
@@ -60,9 +61,15 @@ def _add_conclusion(piece: Piece, turns: list[Turn]) -> None:
         return 4 * len(said & opening) >= len(opening) or phrasing.refers_back(turn.asked)
 
     doing = [turn for turn in turns if turn.edits] or weighty
-    for turn in [*filter(is_on_subject, reversed(weighty)), *doing[:1], *reversed(turns)]:
+    # A change of course after all that was done is the last word.
+    last_turns = turns[turns.index(doing[-1]) :] if doing else turns
+    corrected = [t for t in last_turns if t is not turns[0] and phrasing.changes_course(t.asked)][
+        -1:
+    ]
+    for turn in [*corrected, *filter(is_on_subject, weighty[::-1]), *doing[:1], *turns[::-1]]:
         if turn.conclusion and (said := phrasing.gist(turn.conclusion.text, _GIST_CHARS)):
             piece.conclusion, piece.outcome = turn.conclusion.number, said
+            piece.correction = turn.request.number if turn.request and turn in corrected else None
             break
 
 
@@ -123,6 +130,7 @@ def describe(turns: list[Turn], given_titles: list[Event], later: list[Event]) -
     piece.is_local = any(event.seen & BY_HOOK for event in events)
     asking = [turn for turn in turns if turn.has_subject] or turns
     piece.request = next((turn.request.number for turn in asking if turn.request), None)
+    piece.asked = clipped(" ".join(asking[0].sentences[:2]), _ITEM_CHARS)[0]
 
     times_edited = Counter(path for edit in edits for path in edit.files)
     piece.files = [path for path, _ in times_edited.most_common(_MAX_FILES)]
@@ -133,6 +141,8 @@ def describe(turns: list[Turn], given_titles: list[Event], later: list[Event]) -
     _add_commits(piece, events)
     _add_conclusion(piece, turns)
     _add_reason(piece, turns)
+    done = [turn for turn in turns if turn.edits or turn.discards]
+    piece.is_discarded = bool(edits and not done[-1].edits and not piece.commits)
     to_dos = [event for event in later if event.type == PLAN and not event.is_plain]
     piece.left_open = [
         [kind, clipped(text, _ITEM_CHARS)[0], number]
@@ -144,15 +154,17 @@ def describe(turns: list[Turn], given_titles: list[Event], later: list[Event]) -
     written += [(titles.COMMIT, titles.of_commit(subject)) for _, subject, *_ in piece.commits]
     if plans:
         piece.plan, piece.plan_title = plans[-1][0].number, plans[-1][1]
+        written_plans = [path for event, _ in plans for path in event.files]
+        piece.plan_file = written_plans[-1].rpartition("/")[2] if written_plans else ""
         # A plan that was written after the edits is for what comes next.
         before = [title for event, title in plans if not edits or event.time <= edits[0].time]
         written += [(titles.PLAN, title) for title in before[-1:]]
     piece.title_rank, piece.title = titles.best(turns, written, given_titles, piece.branch)
 
-    opening = [" ".join(turn.sentences[:2]) for turn in asking[:1] if not turn.is_handed_plan]
-    named = [piece.title] if piece.title_rank >= titles.TASK else []
-    # A question decides nothing, unless edits followed.
-    if piece.files or "?" not in "".join(opening):
-        for text in named + opening:
-            piece.drops += [each for each in phrasing.taken_back(text) if each not in piece.drops]
+    said = [piece.title] if piece.title_rank >= titles.TASK else []
+    said += [each for turn in asking[:1] if not turn.is_handed_plan for each in turn.sentences[:3]]
+    # A conclusion also tells of what was removed on the way.
+    if piece.lines_added <= _FEW_LINES:
+        said += phrasing.sentences(piece.outcome)[:2]
+    piece.drops = reversals.taken_back(said)
     return piece

@@ -6,12 +6,13 @@ import re
 from itertools import takewhile
 
 from memory_rlm.store.words import stem
-from memory_rlm.work import phrasing, titles
+from memory_rlm.work import phrasing, reversals, titles
 from memory_rlm.work.turns import Turn, plan_text
 
 _LONG_PAUSE_SECONDS = 4 * 3600
 _PAUSE_SECONDS = 1800
 _TURNS_AHEAD = 3
+_UNFAMILIAR = 0.2
 _ANNOUNCES_NEW = (
     r"(?i)\b(?:new|next|different|another|separate) (?:task|topic|feature|bug|subject)\b|"
     r"^\W*(?:\w+\W+)?(?:unrelated|separately|something (?:else|different)|switching gears)"
@@ -45,7 +46,7 @@ class _Stretch:
         return len(turn.subject & known.union(*(t.subject for t in self.turns))) / len(turn.subject)
 
     def _is_taken_back_by(self, turn: Turn) -> bool:
-        things = phrasing.taken_back(turn.asked[:200])
+        things = reversals.taken_back(turn.sentences[:2])
         return any(self.opening.issuperset(map(stem, thing)) for thing in things)
 
     def ends_before(self, turn: Turn, ahead: list[Turn]) -> bool:
@@ -65,9 +66,11 @@ class _Stretch:
         pause = turn.events[0].time - self.turns[-1].events[-1].time
         signs = self.is_committed + (pause > _PAUSE_SECONDS) + (pause > _LONG_PAUSE_SECONDS)
         signs += branch != self.branch
-        if _follows_up(turn) or not (turn.task or signs):
+        if _follows_up(turn):
             return False
         familiarity = self._familiarity(turn)
+        if not (turn.task or signs or familiarity < _UNFAMILIAR):
+            return False
         coming_files = next((each.files for each in ahead if each.files), [])
         if self.files and coming_files:
             if self.files.isdisjoint(coming_files):
@@ -81,7 +84,8 @@ class _Stretch:
 
 
 def _follows_up(turn: Turn) -> bool:
-    return not turn.has_subject or phrasing.refers_back(turn.asked)
+    is_next_task = turn.task and re.match(r"(?i)and|so\b|then", turn.asked)
+    return not turn.has_subject or (phrasing.refers_back(turn.asked) and not is_next_task)
 
 
 def divide(turns: list[Turn]) -> list[list[Turn]]:

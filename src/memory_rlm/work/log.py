@@ -12,7 +12,8 @@ from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project
 from memory_rlm.store import pieces
 from memory_rlm.store.pieces import Piece
-from memory_rlm.work import describing, titles
+from memory_rlm.store.words import name_parts
+from memory_rlm.work import describing, phrasing, titles
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ DISCUSSED, PLANNED, EDITED, COMMITTED, MERGED = (
     "committed",
     "merged",
 )
-REVISED, REVERTED = "revised", "reverted"
+REVISED, REVERTED, DISCARDED = "revised", "reverted", "discarded"
+UNDONE = (REVISED, REVERTED, DISCARDED)
 # A commit's subject names a piece that wrote at least this share of it.
 _NAMING_SHARE = 0.3
 _PAGE = 40
@@ -41,23 +43,41 @@ class Commit:
         self.author = ""
         self.is_merged = False
         self.share = 0.0
-        self.reverted_by: str | None = None
+
+
+def _reversal(db: Connection, subject: str, time: float) -> str | None:
+    """The commit that reverted the last one of this subject, unless that was reverted too."""
+    query = (
+        "SELECT id, subject, time FROM commits r WHERE reverts = ?1 AND time >= ?2 AND NOT EXISTS"
+        " (SELECT 1 FROM commits WHERE subject = ?1 AND time > ?2 AND time <= r.time)"
+    )
+    for commit, own_subject, made in db.execute(query, (subject, time)).fetchall():
+        if own_subject == subject or not _reversal(db, own_subject, made):
+            return str(commit)
+    return None
 
 
 def _commits_of(db: Connection, piece: Piece) -> list[Commit]:
     query = (
-        "SELECT c.id, c.subject, c.time, c.author, c.merged, l.share,"
-        " (SELECT r.id FROM commits r WHERE r.reverts = c.subject AND r.time >= c.time)"
+        "SELECT c.id, c.subject, c.time, c.author, c.merged, l.share"
         " FROM commit_links l JOIN commits c USING (id)"
         " WHERE l.session = (SELECT number FROM sessions WHERE id = ?) AND l.time BETWEEN ? AND ?"
     )
-    found = [Commit(*each[:3]) for each in piece.commits]
+    linked = []
     for commit_id, subject, time, *rest in db.execute(
         query, (piece.session_id, piece.started, piece.ended)
     ):
-        found.append(commit := Commit(commit_id, subject, time))
-        commit.author, commit.is_merged, commit.share, commit.reverted_by = rest
-    return found
+        linked.append(commit := Commit(commit_id, subject, time))
+        commit.author, commit.is_merged, commit.share = rest
+    ran = []
+    for short, subject, time, _ in piece.commits:
+        query = "SELECT id, merged FROM commits WHERE id >= ?1 AND id < ?1 || 'g'"
+        known = db.execute(query, [short]).fetchone()
+        # One that this clone no longer has was amended or squashed into a later one.
+        if known or not any(each.time >= int(time) - 1 for each in linked):
+            ran.append(commit := Commit(short, subject, time))
+            commit.id, commit.is_merged = known or (short, False)
+    return [each for each in ran if each.id not in [c.id for c in linked]] + linked
 
 
 class Work:
@@ -104,10 +124,12 @@ class Work:
     def _commit_titles(self, piece: Piece) -> list[str]:
         """A terse subject, or that of a commit that is mostly others' work, beats only a remark."""
         is_named = piece.title_rank > titles.REMARK
+        own = phrasing.subject_words(" ".join([piece.title, piece.outcome, *piece.files[:20]]))
         return [
             title
             for commit in sorted(_commits_of(self.db, piece), key=lambda each: each.time)
             if commit.share >= (_NAMING_SHARE if is_named else _NAMING_SHARE / 5)
+            and (commit.share > 0.7 or own & phrasing.subject_words(commit.subject))
             and (title := titles.of_commit(commit.subject, 3 if is_named else 2))
         ]
 
@@ -128,10 +150,10 @@ class Work:
         later = self.main.replaced_by or largest.replaced_by
         return None if later in [piece.number for piece in self.pieces] else later
 
-    @property
+    @cached_property
     def reverted_by(self) -> str | None:
         largest = max(self.commits, key=lambda commit: commit.share, default=None)
-        return largest.reverted_by if largest else None
+        return _reversal(self.db, largest.subject, largest.time) if largest else None
 
     @property
     def state(self) -> str:
@@ -142,6 +164,8 @@ class Work:
         if self.commits:
             is_merged = titles.is_named_for_its_work(self.branch) and not self.unmerged_commits
             return MERGED if is_merged else COMMITTED
+        if self.main.is_discarded:
+            return DISCARDED
         if any(piece.last_edit for piece in self.pieces):
             return EDITED
         # A plan that was handed over may have asked for no more than a review.
@@ -256,6 +280,15 @@ class Log:
         files = piece.files[:1] if piece.left_open else []
         return any(self.db.execute(query, (path, piece.ended)).fetchone() for path in files)
 
+    def _was_taken_up(self, text: str, piece: Piece) -> bool:
+        """Whether later work that edited something was about the same."""
+        named = [word for word in name_parts(text) if phrasing.subject_words(word)]
+        if not 2 <= len(named) <= 8:
+            return False
+        expression = " AND ".join(f'subject: "{word}"' for word in named)
+        later = pieces.by_numbers(self.db, pieces.with_words(self.db, expression, 10))
+        return any(each.started > piece.ended and each.files for each in later)
+
     def _has_branch(self, name: str | None) -> bool:
         checkout = self.project.checkout
         refs = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
@@ -264,7 +297,7 @@ class Log:
     def left_open(self, work: Work) -> list[tuple[str, str, int | None]]:
         """The kind, text and event number of each thing that is still to be done."""
         state = work.state
-        if state in (REVISED, REVERTED):
+        if state in UNDONE:
             return []
         found: list[tuple[str, str, int | None]] = []
         last_commit = max((commit.time for commit in work.commits), default=0)
@@ -276,6 +309,8 @@ class Log:
             )
             for kind, text, number in piece.left_open:
                 lasts = kind in (describing.TO_DO, describing.NOT_DONE) and state != MERGED
+                if lasts and self._was_taken_up(text, piece):
+                    continue
                 if (lasts and last_edit <= piece.ended) or not (is_overtaken or state == MERGED):
                     found.append((kind, text, number))
         if state == PLANNED:

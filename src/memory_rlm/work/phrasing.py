@@ -19,18 +19,23 @@ EVERYDAY = frozenset(
 )
 # The steps that any piece of work goes through, and the words that let it go on.
 _CHORES = frozenset(
-    """address against agent agents alright amend apply approach approved awesome believe
-    bitte both branch bugbot build carry ci comment comments committed conflict
-    conflicts cool copilot correct create current danke description directly discuss
-    draft eval execute explain fail failed failing failure feature feedback few finish
-    fmt follow following force format genau gh git github going gracias hello hey hi
-    implement implementation issue issues ja jira latest lgtm linear lint linter mach
-    main master merci merge message more nein nice nope open option oui outstanding
-    parent pasted perfect plan please pls pr prior proceed pull rebase recommended
-    reference remaining remote reply request requesting rerun resolve respond rest
-    resume retry review running sha shas ship sounds stage staged status step suggested
-    summarize summary text thank through ticket together unresolved vale valid verify
-    wait weiter yep sí да давай нет продолжай спасибо""".split()
+    """accord address adelante against agent agents allez alright amend apply
+    approach approved awesome believe best bien bitte both branch bueno bugbot
+    build carry ci comment comments committed conflict conflicts consider
+    continuez cool copilot correct create current d danke das description
+    directly discuss draft eval execute explain fail failed failing failure
+    feature feedback few fine finish fmt follow following force format genau gh
+    git github going gracias gut guten hazlo hello hey hi implement
+    implementation issue issues ja jira klingt knock latest left leg lgtm linear
+    lint linter los lunch mach main master merci merge message more morgen
+    morning nein nice nope off open option oui outstanding parent passt pasted
+    perfect plan please pls pr prior proceed pull reasonable rebase recommended
+    reference remaining remote reply request requesting rerun resolve respond
+    rest resume retry review running sense sha shas ship so sorry sounds stage
+    staged status step suggested summarize summary text thank through ticket
+    today together und unresolved vale valid vas verify wait weiter whatever yep
+    yourself así schönen sí vernünftig да давай делай и нет продолжай сделаем
+    спасибо так хорошо いし お願 しま はい ます 好的 続け 继续 願い 계속""".split()
 )
 _PLAIN_STEMS = frozenset(map(stem, STOP_WORDS | EVERYDAY | _CHORES))
 
@@ -62,6 +67,10 @@ _REFERS_BACK = (
     r"(?:is|does|did|was|will|would|can)n?'?t? (?:it|that|this)|"
     r"(?:is|was|does|did|would|should)n'?t)\b|(?:\d+|[a-d])[.):])"
 )
+_CHANGES_COURSE = (
+    r"(?i)\W*(?:(?:hm+|wait|oh|sorry)\W+)?(?:no\b[,.!]|nah\b|actually,? (?:no|don'?t|let'?s not)\b|"
+    r"scratch that|on second thought|i(?:'ve)? changed my mind|(?:undo|revert) (?:that|it|this)\b)"
+)
 _SIGN_OFF = (
     r"(?i)^\W*(?:(?:all |that's |it's |we're )?(?:done|good|set|clean|green|fixed|complete)|"
     r"perfect|great|excellent|success|sure|ok(?:ay)?|got it|"
@@ -72,6 +81,7 @@ _SIGN_OFF = (
     r"feel free|ready (?:to|for)|committed|pushed)\b|"
     r"^[^:]{0,60}\b(?:tests?|builds?|lint\w*|checks?|everything|changes|ci)\b[^:]{0,40}"
     r"\b(?:pass(?:es|ed|ing)?|succeed\w*|clean(?:ly)?|green|compiles?)\b[^:]{0,30}$|"
+    r"\b(?:ide|lsp|these) diagnostics?\b|"
     r"^\W*(?:clean build|all passes)|^\W*\d+ files? (?:changed|modified)\W*$|"
     r"^\W*(?:the |all )?[\w ]{0,25}(?:is|are) (?:now )?(?:complete|done)\W*$"
 )
@@ -84,24 +94,15 @@ _CAUSE = (
 _STILL_OPEN = (
     r"(?im)(?:^\W{0,6}|(?<=[.!] ))(?:still (?:to do|open|missing|needed|pending)|left to do|"
     r"remaining(?: work| tasks| steps)?|not (?:yet )?(?:done|implemented)(?: yet)?|to-?do|"
-    r"what(?:'s| is) left|what remains|open (?:items|points)|outstanding)\W{0,3}(?::|$)[\s*]*"
+    r"what(?:'s| is) left|what remains|open (?:items|points)|outstanding|next steps|"
+    r"follow-ups?)\W{0,3}(?::|$)[\s*]*"
     r"((?:\s*(?:[-*]|\d+\.) [^\n]+\n?)+|[^\n]+)|"
     r"(?:^|(?<=[.!] ))([^.\n]{0,120}\b(?:still needs? to be|remains? to be|"
-    r"is still (?:open|missing)|"
+    r"is still (?:open|missing)|still (?:fails?|failing|need to)|did(?: not|n't) get to|"
+    r"left\b[^.\n]{1,80}\bfor later|"
     r"(?:is|are) not (?:yet (?:done|implemented)|(?:done|implemented) yet)|"
     r"i (?:have not|haven't) (?:yet|\w+ [^.\n]{0,80} yet))\b[^.\n]{0,160})"
 )
-_TAKES_BACK = (
-    r"(?i)(?<!n't )(?<!not )(?<!never )\b(?:revert(?:ed|ing)?|undo|roll(?:ed)? back|"
-    r"back(?:ed)? out(?: of)?|abandon(?:ed|ing)?|scrap(?:ped)?|ditch(?:ed)?|drop(?:ped|ping)?|"
-    r"(?:give|gave|giving) up on|get rid of|rip(?:ped)? out|remov(?:e|ed)|replac(?:e|ed|ing)|"
-    r"stop using|no longer (?:use|need|want)|instead of|forget(?: about)?|"
-    r"(?:switch|migrat)\w* (?:[\w-]+ ){0,3}from|away from|mov\w+ off)\s+"
-    r"([^\n,;:(!?]{2,80}?)"
-    r"(?=\s+(?:with|by|to|for|from|in|and|because|since|as|so|again|entirely|completely|-|—)\s|"
-    r"[\n,;:(!?]|\.(?:\s|$)|$)"
-)
-_VAGUE = frozenset(map(stem, "design idea based earlier old previous support whole".split()))
 
 
 def subject_words(text: str) -> set[str]:
@@ -132,13 +133,21 @@ def refers_back(request: str) -> bool:
     return re.match(_REFERS_BACK, request) is not None
 
 
+def changes_course(request: str) -> bool:
+    """Whether it turns down what was just done or proposed."""
+    return re.match(_CHANGES_COURSE, request) is not None
+
+
+def is_foreign(text: str) -> bool:
+    """Whether it seems to be in a language whose wordings are not known here."""
+    return not text.isascii() and STOP_WORDS.isdisjoint(text.lower().split())
+
+
 def stands_alone(sentence: str) -> bool:
-    """Whether it sets a task or asks a question that can be understood by itself."""
+    """Whether it sets a task or asks a question, in English, that needs nothing before it."""
     said = sentence.split()
-    if not said or len(subject_words(sentence)) < 2:
+    if not said or not subject_words(sentence):
         return False
-    if not sentence.isascii() and STOP_WORDS.isdisjoint(sentence.lower().split()):
-        return True  # It is in another language, of whose wordings we know nothing.
     is_request = said[0].lower().rstrip(":") in _TASK_VERBS or said[0].lower() in _QUESTION_WORDS
     return is_request and not re.search(_POINTS_BACK, " ".join(said[:7]))
 
@@ -197,15 +206,7 @@ def still_open(reply: str) -> list[str]:
             first for line in (listed or sentence).split("\n") for first in sentences(line)[:1]
         ]
     return [
-        each for each in found if subject_words(each) and not re.match(r"(?i)no(?:ne|thing)", each)
+        each
+        for each in found
+        if subject_words(each) and not re.match(r"(?i)no(?:ne|thing)?\b|0 ", each)
     ]
-
-
-def taken_back(text: str) -> list[list[str]]:
-    """The words of each thing that a text says to revert, drop or replace."""
-    found = []
-    for thing in re.findall(_TAKES_BACK, text[:600]):
-        named = [w for w in name_parts(thing) if subject_words(w) - _VAGUE]
-        if 0 < len(named) <= 6:
-            found.append(named)
-    return found

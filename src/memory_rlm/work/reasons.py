@@ -38,11 +38,13 @@ def rejected_in(found: list[Turn]) -> list[Said]:
     objections, passed_over = [], []
     for event in (event for turn in found for event in turn.events):
         if event.type == REQUEST and (typed := authorship.typed(event)):
-            if "rejected" in event.detail or (len(typed) > 20 and re.search(_OBJECTS, typed[:300])):
+            # What is said to a plan is as often a go-ahead.
+            is_refusal = event.detail.get("rejected") not in (None, "ExitPlanMode")
+            if is_refusal or (len(typed) > 20 and re.search(_OBJECTS, typed[:300])):
                 objections.append((event, clipped(typed, 220)[0]))
         elif turns.plan_text(event) or (event.type == EXPLANATION and not event.agent):
             said = (s for s in phrasing.sentences(event.text) if re.search(_TURNED_DOWN, s))
-            passed_over += [(event, clipped(s, 220)[0]) for s in said if not s.endswith((":", "?"))]
+            passed_over += [(event, clipped(s, 220)[0]) for s in said if s.endswith(".")]
     distinct = {text: (event, text) for event, text in [*objections[-2:], *passed_over]}
     return list(distinct.values())[:_MAX_REJECTED]
 

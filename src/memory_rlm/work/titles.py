@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from itertools import chain
 
 from memory_rlm.capture.quoting import clipped
@@ -20,6 +19,10 @@ _BY_SOURCE = {"summary": SUMMARY, "client": CLIENT, "person": PERSON}
 _PLAN_LABEL = (
     r"(?i)^(?:(?:implementation |detailed )?plan|(?:step|phase|part) \d+)\s*[:—–-]\s*|"
     r"\s*[:—–-]?\s*\b(?:implementation )?plan$"
+)
+_LASTING_BRANCH = (
+    r"(?i)main|master|trunk|dev(?:el\w*)?|stag(?:e|ing)|next|hotfix|prod(?:uction)?|stable|"
+    r"release(?:/.*|[-_]?v?[\dx.]*)|v?\d[\dx.]*"
 )
 _SECTIONS = ("context", "overview", "summary", "goal", "problem", "background", "objective")
 _FOLLOW_UP_COMMIT = (
@@ -63,6 +66,22 @@ def _of_task(turn: Turn) -> str:
     return _tidy(turn.task if is_question else turn.task.partition("? ")[0].rstrip("?"))
 
 
+def _is_remark(turn: Turn, sentence: str) -> bool:
+    return _is_telling(sentence, 4) or (_is_telling(sentence) and turn.is_taken_up(sentence))
+
+
+def _is_statement(turn: Turn) -> bool:
+    """Whether the request is one plain sentence, as in "the login page crashes on umlauts"."""
+    text = turn.asked
+    is_short = len(text) <= MAX_CHARS and turn.sentences == [text] and "?" not in text
+    return (
+        is_short
+        and _is_telling(text, 3)
+        and turn.is_taken_up(text)
+        and not phrasing.refers_back(text)
+    )
+
+
 def _of_reply(turn: Turn) -> str:
     """Its heading, or a first sentence that reports a deed."""
     text = turn.conclusion.text if turn.conclusion else ""
@@ -101,10 +120,7 @@ def _of_chore(turns: list[Turn], branch: str | None) -> str:
 
 def is_named_for_its_work(branch: str | None) -> bool:
     """False for a trunk, and for any other branch that outlives the work done on it."""
-    lasting = (
-        r"(?i)(?:main|master|trunk|dev\w*|stag\w+|next|hotfix|prod\w*|stable|release\b.*|v?\d.*)"
-    )
-    return bool(branch) and not re.fullmatch(lasting, branch or "")
+    return bool(branch) and not re.fullmatch(_LASTING_BRANCH, branch or "")
 
 
 def _of_client(event: Event) -> tuple[int, str]:
@@ -128,11 +144,16 @@ def best(
     if not any(title for _, title in found):
         found += [(REPLY, _of_task(turn)) for turn in leading]
         found += [(BRANCH, _of_branch(branch))] if first_edit else []
+        found += [(REPLY, _tidy(turn.asked)) for turn in asking[:1] if _is_statement(turn)]
         found += [(REPLY, _of_reply(turn)) for turn in [*turns[:1], *leading]]
-        remarks: Iterator[str] = (
-            each for turn in asking[:1] for each in turn.sentences if _is_telling(each)
+        remarks = (s for turn in asking[:1] for s in turn.sentences if _is_remark(turn, s))
+        reports = (
+            phrasing.gist(t.conclusion.text, MAX_CHARS)
+            for t in turns
+            if (t.edits or t.subject) and t.conclusion
         )
         # "Fix the VAT" has too few words to open a piece in the middle of a session.
-        remarks = chain(remarks, (each for t in turns[:1] if t.subject for each in t.sentences))
-        found += [(REMARK, _tidy(next(remarks, ""))), (CHORE, _of_chore(turns, branch))]
+        short = (s for turn in turns[:1] for s in turn.sentences if turn.is_taken_up(s))
+        remark = next(chain(remarks, filter(_is_telling, reports), short), "")
+        found += [(REMARK, _tidy(remark)), (CHORE, _of_chore(turns, branch))]
     return max((each for each in found if each[1]), key=lambda each: each[0], default=(NONE, ""))

@@ -21,7 +21,14 @@ from memory_rlm.core.event import (
 from memory_rlm.work import phrasing
 
 _MIN_SUBJECT_WORDS = 2
-_PLAN_FILE = r"(?i)(?:^|/)plans?/[^/]*\.md$|plan[^/]*\.md$"
+_DISCARDS = (
+    r"^(?:cd \S+ && )?git (?:reset --hard(?: HEAD)?|(?:checkout|restore) (?:-- )?\.)(?: &&|;|$)"
+)
+_PLAN_FILE = r"(?i)(?:^|/)plans?/[^/]*\.md$|(?<![a-z])plan(?![a-z])[^/]*\.md$"
+# A request with this many is no small talk.
+_MANY_SUBJECT_WORDS = 5
+# Of a word in any language, this much is taken to be its root.
+_ROOT_CHARS = 5
 
 
 def is_project_file(path: str) -> bool:
@@ -82,10 +89,23 @@ class Turn:
     def subject(self) -> set[str]:
         return phrasing.subject_words(self.asked)
 
-    @property
+    @cached_property
+    def _echo(self) -> set[str]:
+        said = [reply.text[:1500] for reply in self.replies[:2] + self.replies[-1:]]
+        return {word[:_ROOT_CHARS] for word in phrasing.subject_words(" ".join(said + self.files))}
+
+    def is_taken_up(self, text: str) -> bool:
+        """Whether the replies or files go on about these words, as they do not after small talk."""
+        roots = {word[:_ROOT_CHARS] for word in phrasing.subject_words(text)}
+        return bool(roots) and (len(self._echo) < 2 or not roots.isdisjoint(self._echo))
+
+    @cached_property
     def has_subject(self) -> bool:
         """False for a go-ahead, a greeting, or a chore such as "commit and push"."""
-        return len(self.subject) >= _MIN_SUBJECT_WORDS
+        if len(self.subject) < _MIN_SUBJECT_WORDS:
+            return bool(self.task and self.edits)
+        is_long = len(self.subject) >= _MANY_SUBJECT_WORDS
+        return bool(is_long or self.task or self.is_taken_up(self.asked))
 
     @cached_property
     def sentences(self) -> list[str]:
@@ -96,7 +116,13 @@ class Turn:
     @cached_property
     def task(self) -> str:
         """The sentence that says what is wanted, if it needs no earlier turn to be understood."""
-        return next(filter(phrasing.stands_alone, self.sentences), "")
+        for sentence in self.sentences:
+            is_plain = len(phrasing.subject_words(sentence)) >= _MIN_SUBJECT_WORDS
+            if phrasing.stands_alone(sentence) and (is_plain or self.is_taken_up(sentence)):
+                return sentence
+            if is_plain and phrasing.is_foreign(sentence) and self.is_taken_up(sentence):
+                return sentence
+        return ""
 
     @cached_property
     def edits(self) -> list[Event]:
@@ -116,6 +142,12 @@ class Turn:
     @cached_property
     def has_commit(self) -> bool:
         return any(e.type == BASH_CMD and "git commit" in e.command for e in self.events)
+
+    @property
+    def discards(self) -> bool:
+        """Whether it throws all uncommitted edits away."""
+        commands = (event.command for event in self.events if event.type == BASH_CMD)
+        return any(re.search(_DISCARDS, command) for command in commands if "git " in command)
 
     @cached_property
     def replies(self) -> list[Event]:

@@ -39,7 +39,9 @@ def _results(work: Work) -> list[str]:
     files = [f"`{path}`" for path in work.files[:_MAX_FILES]]
     if len(work.files) > _MAX_FILES:
         files.append(f"and {len(work.files) - _MAX_FILES} more")
-    commits = [f"{commit.id[:8]} “{clipped(commit.subject, 120)[0]}”" for commit in work.commits]
+    commits = [
+        f"{c.id[:8]} “{clipped(c.subject, 120)[0]}”".removesuffix(" “”") for c in work.commits
+    ]
     edited = _bullets([", ".join(files)] if files else [])
     return _section("Files edited", edited) + _section("Commits", _bullets(commits))
 
