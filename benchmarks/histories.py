@@ -40,6 +40,7 @@ from memory_rlm.core.event import (
 from memory_rlm.core.note import KNOWLEDGE_KINDS, Evidence, Note
 from memory_rlm.notes.distilling import by_rules, progress
 from memory_rlm.store import database, events, fulltext, history, notes, sessions
+from memory_rlm.work import building
 
 SIZES = (10_000, 100_000, 1_000_000)
 _SECONDS_BETWEEN_SESSIONS = 4 * 3600
@@ -221,6 +222,7 @@ def generate(db: Connection, sample: Sample, size: int, seed: int) -> None:
             for reader in (progress.RULES, progress.LLM):
                 progress.advance(db, name, reader, told[-1].number)
         fulltext.update(db)
+    building.update(db)
 
 
 class Histories:

@@ -14,6 +14,7 @@ from measuring import Bench, Row, hook_command, in_turn, ratio_row, settle
 from scratch import Scratch
 
 from memory_rlm.store import database, fulltext, history, sessions
+from memory_rlm.work import building
 
 Payload = dict[str, Any]
 
@@ -122,6 +123,7 @@ def _capture(pair: Pair) -> Iterator[Row]:
         if (stored := history.count_in_session(db, "capture")) != len(kinds) * runs:
             sys.exit(f"only {stored} events were stored, so the times mean nothing")
         fulltext.update(db)
+        building.update(db)
 
 
 def _prompts(pair: Pair) -> Iterator[Row]:

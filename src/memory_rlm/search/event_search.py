@@ -59,7 +59,7 @@ class Found:
         self.passage_count = 0
         # The query's words in it and around it, and its nearness in meaning.
         self.words = self.near = self.near_around = 0.0
-        # The same of its piece: in the best passage, in all together, and in its description.
+        # The same of its piece: in the best passages, in all together, and in its description.
         self.best_words = self.all_words = self.subject_words = 0.0
         self.best_near = self.subject_near = 0.0
         self.relevance = self.score = 0.0
@@ -109,11 +109,13 @@ def _add_signals_of_piece(
     group: list[Found], matches: Matches, subject: float, near: float
 ) -> None:
     prose = [each for each in group if each.is_passage]
-    best_words = max((matches.own.get(each.key, 0) for each in prose), default=0)
+    first, second, third, *_ = sorted([0, 0, 0, *(matches.own.get(e.key, 0) for e in prose)])[::-1]
+    best_words = (4 * first + second + third) / 6
     all_words = matches.weight_of(matches.found_in(each.key for each in prose))
     best_near = max(each.near for each in group)
     for each in group:
-        each.best_words, each.all_words = max(best_words, each.words), max(all_words, each.words)
+        each.best_words = max(best_words, each.words * 2 / 3)
+        each.all_words = max(all_words, each.words)
         each.subject_words, each.best_near, each.subject_near = subject, best_near, near
 
 

@@ -28,7 +28,7 @@ TURN_WEIGHTS = {-2: 0.45, -1: 0.7, 1: 0.45, 2: 0.3}
 LATER_PASSAGE_FACTOR = 0.7
 
 # A passage's relevance: the weight of each signal of `event_search.Found`.
-BY_WORDS = {"words": 0.45, "best_words": 0.2, "all_words": 0.1, "subject_words": 0.25}
+BY_WORDS = {"words": 0.38, "best_words": 0.3, "all_words": 0.1, "subject_words": 0.22}
 BY_MEANING = {"near": 0.3, "near_around": 0.15, "best_near": 0.15, "subject_near": 0.4}
 MEANING_WEIGHT = 0.45
 # An answer is seldom nearer to its question than 0.6.
@@ -45,7 +45,7 @@ ASIDE_FACTOR = 0.72
 PROMPT_FACTOR, NARRATION_FACTOR = 0.92, 0.9
 OPENING_FACTOR, REASONING_FACTOR, CAUSE_FACTOR = 1.1, 1.16, 1.2
 # Long pieces and events have more words by chance, and short passages say little.
-USUAL_PIECE_CHARS, SIZE_EXPONENT = 5000, 0.07
+USUAL_PIECE_CHARS, SIZE_EXPONENT = 5000, 0.08
 LONG_EVENT_EXPONENT = 0.1
 USUAL_PASSAGE_CHARS, SHORT_EXPONENT = 300, 0.1
 IN_PERIOD_FACTOR = 2.0
