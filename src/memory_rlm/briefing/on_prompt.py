@@ -35,7 +35,6 @@ _MIN_NOTE_NEARNESS = 0.45
 _MAX_WORKS = 2
 _MAX_POINTED_WORDS = 12
 _MAX_REVISIONS = 3
-_DERIVING_SECONDS = 0.1
 _ASKS_ABOUT_PAST = (
     r"(?i)\b(?:(?:why|how|what|where|when) did we|did we (?:ever|decide)|last (?:time|week|month)|"
     r"remind me|the other day|(?:earlier|previous|another) session\b.{0,20}\bwe)\b"
@@ -47,10 +46,6 @@ _WIDTHS = (240, 480)
 def inject(recall: Recall, prompt: Event, ask: Ask | None = None) -> str:
     """The text for a prompt that has just been captured, which is empty if nothing bears on it."""
     fulltext.update_one_batch(recall.db)
-    if set(pieces.undivided_sessions(recall.db)) - {recall.session_id}:
-        from memory_rlm.work import building
-
-        building.update(recall.db, _DERIVING_SECONDS, besides=recall.session_id)
     section = Section("Earlier, on this topic", _items(recall, prompt, ask), 1)
     return recall.inject("prompt", [section], recall.project.config.recall_prompt_chars)
 

@@ -17,7 +17,7 @@ from memory_rlm.work.log import DISCUSSED, EDITED, UNDONE, Log, Work
 _SHARES = (0.26, 0.14, 0.1)
 _MAX_OPEN_HERE = 2
 _MAX_TITLES = 6
-_MAX_CONSIDERED = 30
+_MAX_CONSIDERED = 20
 _MAX_OPEN_ITEMS = 4
 # What was left open this long before the latest work has been given up, or was done by hand.
 _OPEN_FOR_SECONDS = 14 * 86400

@@ -61,10 +61,7 @@ def _familiarity(matches: Matches) -> float:
 def find(matches: Matches, text: str, near: Nearness, held: set[int]) -> list[Related]:
     """The likeliest first. `held` are the events that the session still has in its context."""
     db = matches.db
-    scores = {
-        key: matches.own.get(key, 0) + near.events.get(key, 0)
-        for key in {*matches.own, *near.events}
-    }
+    scores = matches.own | {k: matches.own.get(k, 0) + value for k, value in near.events.items()}
     keys = [k for k in matching.best(scores, _PASSAGES + 4 * len(held)) if k >= passages.FIRST_KEY]
     keys = [key for key in keys if passages.event_of(key) not in held][:_PASSAGES]
     owners = pieces.of_events(db, set(map(passages.event_of, keys)))

@@ -106,7 +106,10 @@ class Matches:
         known = [phrase for phrase, count in self.counts.items() if count]
         known.sort(key=self.counts.__getitem__)
         for phrase in common:
-            rarer = known[: known.index(phrase)] or known[1:]
+            # Rows that have only common words are too many to matter.
+            rarer = [each for each in known if each not in common] or known[: known.index(phrase)][
+                :1
+            ]
             if either := " OR ".join(self._expressions[p] for p in rarer[:_MAX_RARE_PHRASES]):
                 both = f"({self._expressions[phrase]}) AND ({either})"
                 self._rows[phrase].update(*self._read(both, self._filters))
@@ -160,11 +163,13 @@ class Matches:
 
 def best(scores: dict[int, float], count: int) -> list[int]:
     """The newer of two equals comes first."""
-    return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:count]
+    least = sorted(scores.values())[-count] if 0 < count < len(scores) else -math.inf
+    leading = sorted([key for key, score in scores.items() if score >= least], reverse=True)
+    return sorted(leading, key=scores.__getitem__, reverse=True)[:count]
 
 
 def best_of_each_sort(scores: dict[int, float], count: int, whole_events: int) -> list[int]:
     """A long edit has many words by chance, so events do not compete with passages here."""
-    ranked = best(scores, len(scores))
-    prose = [key for key in ranked if key >= passages.FIRST_KEY]
-    return prose[:count] + [key for key in ranked if key < passages.FIRST_KEY][:whole_events]
+    prose = {key: score for key, score in scores.items() if key >= passages.FIRST_KEY}
+    others = {key: score for key, score in scores.items() if key < passages.FIRST_KEY}
+    return best(prose, count) + best(others, whole_events)

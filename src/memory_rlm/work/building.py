@@ -81,14 +81,13 @@ def _contents(piece: Piece) -> tuple[object, ...]:
     return piece.started, piece.ended, piece.branch, piece.fields
 
 
-def update(db: Connection, seconds: float = float("inf"), besides: str = "") -> bool:
-    """Return whether all is up to date, but for the session `besides`."""
+def update(db: Connection, seconds: float = float("inf")) -> bool:
+    """Return whether all is up to date."""
     deadline = time.monotonic() + seconds
     for session_id in pieces.undivided_sessions(db):
         if time.monotonic() > deadline:
             return False
-        if session_id != besides:
-            _divide(db, session_id)
+        _divide(db, session_id)
     # Linking looks up the lines of earlier edits.
     if fulltext.lag(db):
         return False

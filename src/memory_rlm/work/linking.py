@@ -11,6 +11,7 @@ from memory_rlm.work import reversals, titles
 
 _DAYS_APART = 14
 _MAX_EARLIER = 300
+_MAX_PIECES, _MAX_UNLIKE_PIECES = 10, 4
 
 
 def _continued(db: Connection, piece: Piece, undone: set[int]) -> Piece | None:
@@ -36,7 +37,10 @@ def _continued(db: Connection, piece: Piece, undone: set[int]) -> Piece | None:
         goes_on = not piece.files or not set(piece.files).isdisjoint(each.files)
         is_same_request = piece.pull_request and each.pull_request == piece.pull_request
         if is_same_branch or (is_same_request and goes_on):
-            is_new = each.replaced_by or each.session_id == piece.session_id
+            # A branch that goes on and on is long-lived, whatever its name.
+            size = sum(other.work == each.work for other in earlier)
+            is_long = size >= (_MAX_PIECES if goes_on else _MAX_UNLIKE_PIECES)
+            is_new = is_long or each.replaced_by or each.session_id == piece.session_id
             return None if is_new or (is_planned and (each.files or each.plan)) else each
     return None
 

@@ -30,6 +30,7 @@ REVISED, REVERTED, DISCARDED = "revised", "reverted", "discarded"
 UNDONE = (REVISED, REVERTED, DISCARDED)
 # A commit's subject names a piece that wrote at least this share of it.
 _NAMING_SHARE = 0.3
+_NAMING_PIECES = 4
 _PAGE = 40
 
 
@@ -111,7 +112,7 @@ class Work:
     def title(self) -> str:
         """A later piece names the work only if the earlier ones have no good title."""
         found: list[tuple[int, str]] = []
-        for piece in self.pieces:
+        for piece in self.pieces[:_NAMING_PIECES]:
             is_named = found and max(found)[0] >= titles.BRANCH
             if not is_named or piece.title_rank > titles.TASK:
                 found.append((piece.title_rank, piece.title))
@@ -123,11 +124,13 @@ class Work:
 
     def _commit_titles(self, piece: Piece) -> list[str]:
         """A terse subject, or that of a commit that is mostly others' work, beats only a remark."""
+        if not (commits := _commits_of(self.db, piece)):
+            return []
         is_named = piece.title_rank > titles.REMARK
         own = phrasing.subject_words(" ".join([piece.title, piece.outcome, *piece.files[:20]]))
         return [
             title
-            for commit in sorted(_commits_of(self.db, piece), key=lambda each: each.time)
+            for commit in sorted(commits, key=lambda each: each.time)
             if commit.share >= (_NAMING_SHARE if is_named else _NAMING_SHARE / 5)
             and (commit.share > 0.7 or own & phrasing.subject_words(commit.subject))
             and (title := titles.of_commit(commit.subject, 3 if is_named else 2))
