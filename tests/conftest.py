@@ -28,6 +28,7 @@ settings.load_profile("seeded")
 # scripts/setup fetches the model to here.
 MODELS = Path(__file__).parents[1] / ".venv/data/memory-rlm/models"
 _MARKED = {
+    "agents": ["agents/test_real_clients.py"],
     "browser": ["web/test_pages.py"],
     "client": ["client/", "plugin/test_in_claude_code.py"],
     "installer": ["install/test_scripts.py", "plugin/"],

@@ -37,8 +37,10 @@ def budget(project: Project, source: str) -> int:
     return min(wanted, HOST_LIMIT)
 
 
-def inject(project: Project, db: Connection, session_id: str, source: str) -> str:
-    text, sections = compose(project, db, session_id, source)
+def inject(
+    project: Project, db: Connection, session_id: str, source: str, for_claude_code: bool = True
+) -> str:
+    text, sections = compose(project, db, session_id, source, for_claude_code)
     # A compaction is recorded in any case, since the budget of recall starts again from it.
     if text or source == receipts.COMPACTION:
         moment = source if source in receipts.BRIEFINGS else "startup"

@@ -36,8 +36,14 @@ class Recall:
     """One chance to inject: what the session already has, and how much room is left."""
 
     def __init__(
-        self, project: Project, db: Connection, session_id: str, agent: str | None
+        self,
+        project: Project,
+        db: Connection,
+        session_id: str,
+        agent: str | None,
+        for_claude_code: bool = True,
     ) -> None:
+        self.for_claude_code = for_claude_code
         self.project = project
         self.db = db
         self.session_id = session_id
@@ -72,7 +78,7 @@ class Recall:
     def _host(self) -> HostMemory:
         from memory_rlm.briefing.host_memory import HostMemory
 
-        return HostMemory(self.project)
+        return HostMemory(self.project if self.for_claude_code else None)
 
     def inject(
         self, moment: str, sections: list[Section], chars: int, most: int = _MAX_ITEMS

@@ -7,7 +7,7 @@ from memory_rlm.briefing.layout import Item, Section
 from memory_rlm.briefing.leading_notes import LeadingNotes
 from memory_rlm.capture import authorship
 from memory_rlm.capture.quoting import age, clipped, one_line, quote, speaker, summary
-from memory_rlm.core.event import CLAUDE_CODE, REQUEST, Event
+from memory_rlm.core.event import CLAUDE_CODE, REQUEST, Event, short_id
 from memory_rlm.store import history, pieces, sessions
 from memory_rlm.store.pieces import Piece
 from memory_rlm.work import building, describing, phrasing, session_state, titles
@@ -176,7 +176,7 @@ def _section(
     is_old_news = work.pieces[0].title_rank <= titles.TASK and work.started < since
     title = "" if is_noted or is_old_news else f"“{work.title}” "
     heading = f"{'Open' if log.left_open(work) else 'Lately'}: {title}[{work.id}]"
-    heading += f", session {last.session_id[:8]}, {_facts(log, work, last, known.now)}"
+    heading += f", session {short_id(last.session_id)}, {_facts(log, work, last, known.now)}"
     if not items:
         return None
     more = max(len(requests) - len(items), 0)

@@ -17,6 +17,7 @@ class EventContext:
     __slots__ = (
         "agent",
         "branch",
+        "client",
         "config",
         "excluded_globs",
         "roots",
@@ -49,6 +50,8 @@ class EventContext:
         self.turn = turn
         # What sends this context's prompts, unless a person does.
         self.sender: str | None = None
+        # The coding agent, unless it is Claude Code.
+        self.client = ""
 
     def clean(self, text: str, limit: int) -> str:
         return scrub(text, limit, self.config.capture_secret_patterns)
@@ -64,6 +67,8 @@ class EventContext:
         files: list[str] | None = None,
         detail: dict[str, Any] | None = None,
     ) -> Event:
+        if self.client:
+            detail = {**(detail or {}), "client": self.client}
         return Event(
             self.session_id,
             self.time,

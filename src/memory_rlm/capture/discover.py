@@ -3,8 +3,10 @@
 import os
 
 from memory_rlm.capture import transcript
+from memory_rlm.capture.fields import file_of
 from memory_rlm.core import folders, identity
 from memory_rlm.core.checkout import ancestors, find_checkout, is_within
+from memory_rlm.core.errors import BadInput
 from memory_rlm.core.paths import transcript_folder_name
 from memory_rlm.core.project import Project, has_memory, is_catch_all
 
@@ -24,7 +26,7 @@ def transcripts_in(folder: str) -> list[str]:
 
 def of_session(path: str) -> list[str]:
     """A session's transcript and its subagents'."""
-    if not os.path.isfile(path):
+    if not os.path.isfile(file_of(path)):
         return []
     return [path, *transcripts_in(os.path.join(path.removesuffix(".jsonl"), "subagents"))]
 
@@ -46,16 +48,31 @@ def candidates(project: Project) -> list[str]:
 def _after_moves(project: Project, launch: str, path: str) -> str:
     """Where a session's launch folder is now. Another project may have taken its old place."""
     for root, moved in identity.former_roots(project.state_folder).items():
-        if is_within(launch, root) and os.path.getmtime(path) <= moved:
+        if is_within(launch, root) and transcript.modified(path) <= moved:
             return project.root + launch[len(root) :]
     return launch
 
 
+def all_candidates(project: Project) -> list[str]:
+    """Claude Code's and the other agents'."""
+    from memory_rlm.capture.agents import sources
+
+    paths = candidates(project) + sources.candidates(project)
+    return [path for path in paths if os.path.isfile(file_of(path))]
+
+
 def belongs(project: Project, path: str) -> bool:
-    launch = transcript.launch_folder(path)
+    try:
+        source = transcript.of_other_agent(path)
+    except (BadInput, OSError) as error:
+        project.log("warning", f"cannot tell whose session this is: {error}")
+        return False
+    launch = source.launch_folder(project) if source else transcript.launch_folder(path)
     if not launch or project.excludes(launch):
         return False
-    if is_within(launch, project.root) and os.path.getmtime(path) < identity.arrival(project.root):
+    if is_within(launch, project.root) and transcript.modified(path) < identity.arrival(
+        project.root
+    ):
         return False  # It is of the project that had this path before.
     # A transcript that was filed under this project after its folder moved.
     own_name = transcript_folder_name(project.root)
@@ -73,4 +90,4 @@ def belongs(project: Project, path: str) -> bool:
 
 
 def of_project(project: Project) -> list[str]:
-    return [path for path in candidates(project) if os.path.isfile(path) and belongs(project, path)]
+    return [path for path in all_candidates(project) if belongs(project, path)]

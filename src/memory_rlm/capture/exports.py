@@ -6,8 +6,8 @@ from itertools import islice
 from sqlite3 import Connection
 from typing import Any
 
-from memory_rlm.capture.fields import parse_object
-from memory_rlm.capture.transcript import Reading, lines_of
+from memory_rlm.capture.fields import lines_of, parse_object
+from memory_rlm.capture.transcript import Reading
 from memory_rlm.core.errors import BadInput
 from memory_rlm.core.project import Project
 from memory_rlm.core.redact import scrub

@@ -10,9 +10,11 @@ from memory_rlm.core.text import well_formed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterator
+    from typing import Any, BinaryIO
 
 MAX_OBJECT_BYTES = 64 * 1024 * 1024
+_HEAD_LINES = 500
 _DECODER = json.JSONDecoder(strict=False, parse_constant=str)
 
 
@@ -28,6 +30,30 @@ def parse_object(data: bytes) -> dict[str, Any]:
     if not isinstance(record, dict):
         raise BadInput("not a JSON object")
     return record
+
+
+def lines_of(file: BinaryIO) -> Iterator[bytes]:
+    """An overlong line is given cut short, and the rest of it is passed over."""
+    while line := file.readline(MAX_OBJECT_BYTES + 1):
+        rest = line
+        while len(line) > MAX_OBJECT_BYTES and rest and not rest.endswith(b"\n"):
+            rest = file.readline(1 << 20)
+        yield line
+
+
+def head_records(path: str) -> Iterator[dict[str, Any]]:
+    with open(path, "rb") as file:
+        for _, line in zip(range(_HEAD_LINES), lines_of(file), strict=False):
+            try:
+                yield parse_object(line)
+            except BadInput:
+                continue
+
+
+def file_of(path: str) -> str:
+    """A session within a database is named `FILE.db#ID`."""
+    file, mark, session = path.rpartition(".db#")
+    return f"{file}.db" if mark and os.sep not in session else path
 
 
 def text_field(fields: dict[str, Any], name: str, required: bool = False) -> str:

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from sqlite3 import Connection
 
-from memory_rlm.capture import discover, exports, transcript
+from memory_rlm.capture import agents, discover, exports, transcript
+from memory_rlm.capture.agents import opencode, sources
+from memory_rlm.capture.fields import file_of, head_records
 from memory_rlm.capture.rust import carry_over
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import OLD_STORE, Project
@@ -18,6 +20,8 @@ EXPORT = "memory-rlm export"
 DATABASE = "memory-rlm database"
 MARKDOWN = "Markdown folder"
 LEGACY = "Rust memory-rlm database"
+SESSIONS = {client: f"{title} session" for client, title in agents.TITLES.items()}
+_TRANSCRIPTS = (TRANSCRIPT, *SESSIONS.values())
 _BOOKKEEPING_TYPES = ("summary", "file-history-snapshot")
 _BYTES_WORTH_FORKING = 2_000_000
 
@@ -31,6 +35,7 @@ class Report:
     known: int = 0
     paused: int = 0
     bad_lines: int = 0
+    unknown: int = 0
     problems: list[str] = field(default_factory=list)
     carried: list[str] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
@@ -43,6 +48,13 @@ def expand(project: Project, given: Sequence[str]) -> list[str]:
     for path in given:
         if not os.path.exists(path):
             raise MemoryRlmError(f"{path} does not exist")
+        if _is_opencode_database(path):
+            # It holds the sessions of every project.
+            inside = [s for s in opencode.sessions_in(path) if discover.belongs(project, s)]
+            if not inside:
+                raise MemoryRlmError(f"{path} holds no OpenCode session of this project")
+            found += inside
+            continue
         inside = importable_in(path) if os.path.isdir(path) else discover.of_session(path)
         if not inside:
             raise MemoryRlmError(f"{path} holds no .jsonl file and no Markdown")
@@ -50,8 +62,18 @@ def expand(project: Project, given: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(os.path.abspath(path) for path in found))
 
 
+def _is_opencode_database(path: str) -> bool:
+    return path.endswith(".db") and os.path.isfile(path) and opencode.is_database(path)
+
+
 def importable_in(folder: str) -> list[str]:
-    return discover.transcripts_in(folder) + _legacy_files_in(folder)
+    documents = [
+        os.path.join(parent, name)
+        for parent, _, names in sorted(os.walk(folder))
+        for name in sorted(names)
+        if name.endswith(".json") and sources.is_document(os.path.join(parent, name))
+    ]
+    return discover.transcripts_in(folder) + documents + _legacy_files_in(folder)
 
 
 def _legacy_files_in(folder: str) -> list[str]:
@@ -62,13 +84,17 @@ def _legacy_files_in(folder: str) -> list[str]:
 
 
 def detect_format(path: str) -> str:
+    if file_of(path) != path:
+        return SESSIONS["opencode"]
     with open(path, "rb") as file:
         start = file.read(64)
     if start.startswith(b"SQLite format 3"):
         return LEGACY if legacy_files.is_rust_database(path) else DATABASE
     if not json.detect_encoding(start).startswith("utf-8"):
         raise MemoryRlmError(f"{path} is not UTF-8 text; save it as UTF-8")
-    for record in transcript.head_records(path):
+    if source := transcript.of_other_agent(path):
+        return SESSIONS[source.client]
+    for record in head_records(path):
         if record.get("format") == transfer.FORMAT:
             if record.get("version") != transfer.VERSION:
                 raise MemoryRlmError(f"{path} is from a newer release; upgrade memory-rlm")
@@ -78,11 +104,14 @@ def detect_format(path: str) -> str:
             return TRANSCRIPT
     if not start.strip():
         return TRANSCRIPT
-    raise MemoryRlmError(f"{path} is not a Claude Code transcript or an export (JSON Lines)")
+    raise MemoryRlmError(
+        f"{path} is not a Claude Code transcript or an export (JSON Lines), "
+        f"nor a session of {', '.join(agents.TITLES.values())}"
+    )
 
 
 def _batches(project: Project, path: str) -> Iterator[transcript.Batch]:
-    if detect_format(path) == TRANSCRIPT:
+    if detect_format(path) in _TRANSCRIPTS:
         yield from transcript.batches(project, path, {})
 
 
@@ -111,7 +140,7 @@ def run(
     for path, batches in zip(paths, _batches_of_each(project, paths), strict=True):
         try:
             kind = detect_format(path)
-            if kind == TRANSCRIPT:
+            if kind in _TRANSCRIPTS:
                 reading = transcript.store(project, db, path, batches, index_and_advance)
             elif kind == LEGACY:
                 reading = _read_legacy(project, db, path, report)
@@ -131,6 +160,7 @@ def run(
         report.added += reading.added
         report.known += reading.seen - reading.added - reading.paused
         report.paused += reading.paused
+        report.unknown += reading.unknown
         report.bad_lines += reading.bad_lines
         report.problems += [f"{path}, {problem}" for problem in reading.problems]
     return report
@@ -150,9 +180,7 @@ def _read_legacy(project: Project, db: Connection, path: str, report: Report) ->
 def catch_up(project: Project, db: Connection) -> None:
     """Every transcript of the project that has grown, or that is new if the config allows."""
     known = set(transcript.known_paths(db))
-    for path in discover.candidates(project):
+    for path in discover.all_candidates(project):
         is_known = os.path.realpath(path) in known
-        if os.path.isfile(path) and (
-            is_known or (project.config.capture_import_history and discover.belongs(project, path))
-        ):
+        if is_known or (project.config.capture_import_history and discover.belongs(project, path)):
             transcript.read_new(project, db, path)

@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from memory_rlm.capture.call import Call
     from memory_rlm.core.project import Project
 
 
@@ -28,11 +29,14 @@ class Payload:
     """What the client sends to a hook. Raises BadInput if a field has the wrong type.
 
     Only the fields that belong to the payload's event are read; the others stay empty.
+    For another `client` than Claude Code, its adapter renames the fields and sets `calls`.
     """
 
     __slots__ = (
         "agent_id",
         "agent_type",
+        "calls",
+        "client",
         "custom_instructions",
         "cwd",
         "duration",
@@ -44,7 +48,9 @@ class Payload:
         "prompt",
         "prompt_id",
         "session_id",
+        "shows_messages",
         "source",
+        "takes_context",
         "tool_input",
         "tool_name",
         "tool_response",
@@ -52,7 +58,11 @@ class Payload:
         "transcript_path",
     )
 
-    def __init__(self, fields: dict[str, Any]) -> None:
+    def __init__(self, fields: dict[str, Any], client: str = "") -> None:
+        self.client = client
+        self.calls: list[Call] = []
+        # Whether the client passes this hook's output on to the model, and to the person.
+        self.takes_context = self.shows_messages = True
         self.hook = text_field(fields, "hook_event_name", required=True)
         self.session_id = label_field(fields, "session_id") or ""
         if not self.session_id:
@@ -69,7 +79,7 @@ class Payload:
         self.failed = self.is_interrupt = False
         self.duration: float | None = None  # In seconds.
 
-        if self.hook in _AFTER_A_TOOL:
+        if self.hook in _AFTER_A_TOOL and not client:
             self._read_finished_call(fields)
         elif self.hook == "PreToolUse" and isinstance(fields.get("tool_input"), dict):
             self.tool_use_id = label_field(fields, "tool_use_id")
@@ -105,7 +115,7 @@ def context_of(project: Project, payload: Payload) -> EventContext:
     # The agent may have moved into another worktree of the same repository.
     checkout = find_checkout(os.path.realpath(cwd))
     branch = checkout.branch() if checkout and checkout.folder in roots else project.branch()
-    return EventContext(
+    context = EventContext(
         project,
         roots,
         payload.session_id,
@@ -115,12 +125,16 @@ def context_of(project: Project, payload: Payload) -> EventContext:
         payload.agent_id,
         payload.prompt_id,
     )
+    context.client = payload.client
+    return context
 
 
 def _from_call(context: EventContext, payload: Payload) -> list[Event]:
     from memory_rlm.capture import tools
     from memory_rlm.capture.call import Call
 
+    if payload.client:
+        return [event for call in payload.calls for event in tools.from_call(context, call)]
     call = Call(
         payload.tool_name,
         payload.tool_use_id,
@@ -139,7 +153,8 @@ def to_events(context: EventContext, payload: Payload) -> list[Event]:
 
     from memory_rlm.capture import messages
 
-    context.sender = messages.sender_at(os.environ.get("CLAUDE_CODE_ENTRYPOINT", ""))
+    if not payload.client:
+        context.sender = messages.sender_at(os.environ.get("CLAUDE_CODE_ENTRYPOINT", ""))
     if payload.hook == "UserPromptSubmit":
         return messages.from_prompt(context, payload.prompt)
     if payload.custom_instructions:

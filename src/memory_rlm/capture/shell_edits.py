@@ -155,6 +155,8 @@ def _named_edits(context: EventContext, call: Call, line: str, output: str) -> d
     # Some versions of the client follow the `cd` of a command that failed.
     if call.failed and not os.path.isdir(os.path.join(call.cwd, folders[-1])):
         may_have_moved = True
+    if context.client:
+        may_have_moved = False  # The others tell where a command began.
     found: dict[str, str] = {}
     before, is_conditional, may_have_stopped = "", False, False
     for command, folder in zip(commands, folders, strict=False):

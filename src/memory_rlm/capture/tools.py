@@ -204,6 +204,10 @@ def _may_be_hidden(context: EventContext, call: Call, changes: list[tuple[str, s
         return True
     if private_lines(document) or "PRIVATE KEY" in document:
         return any(document.count(new) != 1 or is_hidden_in(document, new) for _, new in changes)
+    if context.client and context.seen == kinds.BY_HOOK:
+        # The file is as this edit left it.
+        texts = (old.lower() for old, _ in changes)
+        return any("private>" in old or "private key" in old for old in texts)
     # It has no span now. If the edit's place is gone, a span may have gone with it.
     hunks = objects(call.result.get("structuredPatch"))
     lines = [str(line)[1:] for hunk in hunks for line in _as_list(hunk.get("lines"))]
@@ -223,6 +227,8 @@ def _edit(context: EventContext, call: Call) -> list[Event]:
     path = context.path(call.file_path())
     if privacy.is_excluded(context, path):
         return []
+    if call.result.get("deleted"):
+        return [context.event(kinds.CODE_EDIT, f"Deleted {path}", call.id, [path])]
     text = f"{'Wrote' if call.name == 'Write' else 'Edited'} {path}"
     changes = _changes(call)
     hidden = _may_be_hidden(context, call, changes)

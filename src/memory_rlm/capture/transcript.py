@@ -7,10 +7,11 @@ import os
 import time
 import zlib
 
-from memory_rlm.capture.fields import MAX_OBJECT_BYTES, parse_object
+from memory_rlm.capture.fields import file_of, head_records, lines_of, parse_object
 from memory_rlm.capture.records import RecordReader
 from memory_rlm.core import switch
 from memory_rlm.core.errors import BadInput
+from memory_rlm.core.event import BY_HOOK, REQUEST
 from memory_rlm.core.paths import launch_folder_of
 from memory_rlm.core.text import well_formed
 from memory_rlm.core.times import parse_timestamp
@@ -23,12 +24,13 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
     from typing import Any, BinaryIO
 
+    from memory_rlm.capture.agents.common import SessionReader
+    from memory_rlm.capture.agents.sources import Source
     from memory_rlm.core.event import Event
     from memory_rlm.core.project import Project
 
 _BATCH = 200
 _BUFFER_BYTES = 1 << 16
-_HEAD_LINES = 500
 # A session's own first records are not quite in the order of their times.
 _SKEW_SECONDS = 0.5
 _MAX_PROBLEMS_KEPT = 20
@@ -37,10 +39,10 @@ _MAX_PROBLEMS_KEPT = 20
 class Reading:
     """What came of reading one file."""
 
-    __slots__ = ("added", "bad_lines", "paused", "problems", "seen")
+    __slots__ = ("added", "bad_lines", "paused", "problems", "seen", "unknown")
 
     def __init__(self) -> None:
-        self.added = self.seen = self.bad_lines = self.paused = 0
+        self.added = self.seen = self.bad_lines = self.paused = self.unknown = 0
         self.problems: list[str] = []
 
     def skip(self, line_number: int, error: Exception) -> None:
@@ -52,7 +54,7 @@ class Reading:
 class Batch:
     """The events of `size` bytes of a file, its bad lines, and the cursor to go on from."""
 
-    __slots__ = ("cursor", "events", "rewinds", "size", "skipped")
+    __slots__ = ("cursor", "events", "rewinds", "size", "skipped", "undated_until", "unknown")
 
     def __init__(self) -> None:
         self.events: list[Event] = []
@@ -60,24 +62,10 @@ class Batch:
         self.skipped: list[tuple[int, Exception]] = []
         self.cursor: dict[str, Any] = {}
         self.size = 0
-
-
-def lines_of(file: BinaryIO) -> Iterator[bytes]:
-    """An overlong line is given cut short, and the rest of it is passed over."""
-    while line := file.readline(MAX_OBJECT_BYTES + 1):
-        rest = line
-        while len(line) > MAX_OBJECT_BYTES and rest and not rest.endswith(b"\n"):
-            rest = file.readline(1 << 20)
-        yield line
-
-
-def head_records(path: str) -> Iterator[dict[str, Any]]:
-    with open(path, "rb") as file:
-        for _, line in zip(range(_HEAD_LINES), lines_of(file), strict=False):
-            try:
-                yield parse_object(line)
-            except BadInput:
-                continue
+        # How many records were of a type that we do not know.
+        self.unknown = 0
+        # Where the records have no times of their own, the latest that any can have.
+        self.undated_until = 0.0
 
 
 def launch_folder(path: str) -> str:
@@ -120,13 +108,51 @@ def _checksum_before(file: BinaryIO, offset: int) -> int:
     return checksum
 
 
+def modified(path: str) -> float:
+    if file_of(path) == path:
+        return os.path.getmtime(path)
+    from memory_rlm.capture.agents import opencode
+
+    return opencode.last_change(path)
+
+
 def _has_changed(db: Connection, path: str) -> bool:
-    return os.path.getsize(path) != int(_load_cursor(db, os.path.realpath(path)).get("size", 0))
+    cursor = _load_cursor(db, os.path.realpath(path))
+    if "modified" in cursor or file_of(path) != path:
+        return modified(path) != cursor.get("modified")
+    return os.path.getsize(path) != int(cursor.get("size", 0))
 
 
-def _events_of(reader: RecordReader, record: dict[str, Any]) -> list[Event]:
+def of_other_agent(path: str) -> Source | None:
+    if file_of(path) == path and not path.endswith(".json"):
+        with open(path, "rb") as file:
+            first = file.readline(_BUFFER_BYTES)
+        if first.startswith((b'{"type":"queue-operation"', b'{"parentUuid"')):
+            return None  # Claude Code's hooks need not load the adapters.
+    from memory_rlm.capture.agents import sources
+
+    return sources.at(path)
+
+
+def _first_cursor(path: str) -> dict[str, Any]:
+    session = well_formed(os.path.basename(path).removesuffix(".jsonl"))
+    carried = {"session": session, "time": os.path.getmtime(path)}
+    return {"launch": launch_folder(path), "offset": 0, "line": 0, "carried": carried}
+
+
+def _reader(project: Project, cursor: dict[str, Any]) -> RecordReader | SessionReader:
+    if "client" not in cursor:
+        return RecordReader(project, cursor["launch"], dict(cursor["carried"]))
+    from memory_rlm.capture.agents import sources
+
+    return sources.reader(project, cursor)
+
+
+def _events_of(reader: RecordReader | SessionReader, record: dict[str, Any]) -> list[Event]:
     """A fork's copies name their origin, or are older than the record that its file begins with."""
     found = reader.read(record)
+    if not isinstance(reader, RecordReader):
+        return found
     if "began" not in reader.carried and isinstance(stamp := record.get("timestamp"), str):
         reader.carried["began"] = parse_timestamp(stamp) or 0
     for event in found:
@@ -140,19 +166,26 @@ def batches(
 ) -> Iterator[Batch]:
     """From `cursor` on, without the database. At `deadline`, by the monotonic clock, it stops."""
     path = os.path.realpath(path)
+    is_resumed = bool(cursor.get("launch") and cursor["offset"])
+    if is_resumed:
+        with open(path, "rb") as known:
+            is_resumed = cursor["checksum"] == _checksum_before(known, cursor["offset"])
+    if not is_resumed:
+        source = of_other_agent(path)
+        if source and source.document is not None:
+            yield from _batches_of_document(project, source, cursor, deadline)
+            return
+        cursor = source.first_cursor(project) if source else _first_cursor(path)
     with open(path, "rb", _BUFFER_BYTES) as file:
-        if not cursor.get("launch") or cursor["checksum"] != _checksum_before(
-            file, cursor["offset"]
-        ):
-            session = well_formed(os.path.basename(path).removesuffix(".jsonl"))
-            carried = {"session": session, "time": os.fstat(file.fileno()).st_mtime}
-            cursor = {"launch": launch_folder(path), "offset": 0, "line": 0, "carried": carried}
-        reader = RecordReader(project, cursor["launch"], dict(cursor["carried"]))
+        reader = _reader(project, cursor)
 
         def closed(batch: Batch) -> Batch:
             checksum = _checksum_before(file, cursor["offset"])
             batch.cursor = {**cursor, "checksum": checksum, "size": file.tell()}
             batch.rewinds, reader.rewinds = reader.rewinds, []
+            if not isinstance(reader, RecordReader):
+                batch.unknown, reader.unknown = reader.unknown, 0
+                batch.undated_until = 0 if reader.is_dated else os.path.getmtime(path)
             return batch
 
         batch = Batch()
@@ -176,6 +209,38 @@ def batches(
         yield closed(batch)
 
 
+def _batches_of_document(
+    project: Project, source: Source, cursor: dict[str, Any], deadline: float
+) -> Iterator[Batch]:
+    """A session that is not a file of lines is read again, from its last turns if it can be."""
+    from memory_rlm.capture.agents import sources
+
+    changed = modified(source.path)
+    if "modified" not in cursor or source.document:
+        cursor = source.first_cursor(project)
+    reader, batch = sources.reader(project, cursor), Batch()
+    batch.cursor = cursor | {"modified": changed, "carried": reader.carried}
+    for number, record in enumerate(source.records(reader.carried.get("since", 0)), 1):
+        try:
+            batch.events += reader.read(record)
+        except (BadInput, ValueError) as error:
+            batch.skipped.append((number, BadInput(str(error))))
+        if time.monotonic() > deadline:
+            batch.cursor["modified"] = None
+            break
+    batch.unknown = reader.unknown
+    batch.size = os.path.getsize(source.path) if source.document else 0
+    yield batch
+
+
+def _hooks_have_prompts(db: Connection, session_id: str) -> bool:
+    query = (
+        "SELECT 1 FROM sessions s JOIN events e INDEXED BY events_by_session"
+        " ON e.session = s.number WHERE s.id = ? AND e.type = ? AND e.seen & ? LIMIT 1"
+    )
+    return db.execute(query, (session_id, REQUEST, BY_HOOK)).fetchone() is not None
+
+
 def store(
     project: Project,
     db: Connection,
@@ -190,9 +255,18 @@ def store(
     for batch in read_batches:
         for number, error in batch.skipped:
             reading.skip(number, error)
-        allowed = [e for e in batch.events if not any(a <= e.time <= b for a, b in pauses)]
+        until = batch.undated_until
+        allowed = [
+            event
+            for event in batch.events
+            if not any(a <= max(event.time, until) and event.time <= b for a, b in pauses)
+        ]
+        reading.unknown += batch.unknown
         reading.seen += len(batch.events)
         reading.paused += len(batch.events) - len(allowed)
+        # Records without times would only bring disorder into what the hooks have stored.
+        if until and allowed and _hooks_have_prompts(db, allowed[0].session_id):
+            allowed = []
         allowed = archive.without_archived(project, allowed)
         with Transaction(db):
             forgotten = tombstones.load(project, db)
@@ -228,6 +302,8 @@ def read_new(project: Project, db: Connection, path: str, deadline: float = floa
                 project.log("warning", f"skipped in {path}, {problem}")
     except OSError as error:
         project.log("warning", f"cannot read {path}: {error.strerror}")
+    except BadInput as error:
+        project.log("warning", str(error))
 
 
 def read_marks(project: Project, db: Connection, path: str) -> None:

@@ -28,12 +28,20 @@ SDK = "sdk"
 SCHEDULER = "scheduler"
 
 CLAUDE_CODE = "claude-code"
+# In the id of a call to which hooks give none: the record's id, if known, and then a checksum.
+CALL_KEY_MARK = "~~"
 UNNAMED_AGENT = "subagent"
 # Stands in a text for a passage that was erased.
 FORGOTTEN = "[forgotten]"
 OLD_TEXT_MARK = "\n--- old\n"
 NEW_TEXT_MARK = "\n+++ new\n"
 TODO_MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
+
+
+def short_id(session_id: str) -> str:
+    """Enough to name a session by. The ids of Codex and OpenCode begin with their time."""
+    begins_with_time = session_id.startswith("ses_") or session_id[13:15] == "-7"
+    return session_id[: 13 if begins_with_time else 8]
 
 
 class Event:

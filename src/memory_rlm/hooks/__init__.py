@@ -19,13 +19,34 @@ COMMANDS: dict[str, dict[str, str]] = {
 }
 
 
+def _run_for_agent(arguments: list[str], fields: dict[str, object]) -> object:
+    """`hook CLIENT EVENT`. A third word tells a project's wiring from the user's."""
+    from memory_rlm.capture import agents
+    from memory_rlm.core.errors import BadInput
+    from memory_rlm.hooks.handler import handle
+
+    client, event = arguments[:2]
+    if client not in agents.TITLES or event not in agents.adapter(client).HOOKS:
+        raise BadInput(f"unknown arguments {arguments}")
+    adapter = agents.adapter(client)
+    payload = adapter.payload(event, fields)
+    if not os.path.isdir(payload.cwd):
+        raise BadInput(f"{client} names no folder that exists")
+    answer = handle(payload, None, f"{__file__} {arguments[2:]}")
+    context = answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+    output = adapter.output(event, context, answer.get("systemMessage", ""))
+    return {name: value for name, value in output.items() if value}
+
+
 def _run(command: str, extra_arguments: list[str], data: bytes) -> object:
     from memory_rlm.capture.fields import parse_object
     from memory_rlm.core.errors import BadInput
     from memory_rlm.hooks.handler import handle
 
     if extra_arguments:
-        raise BadInput(f"unknown arguments {extra_arguments}")
+        if command != "hook" or len(extra_arguments) not in (2, 3):
+            raise BadInput(f"unknown arguments {extra_arguments}")
+        return _run_for_agent(extra_arguments, parse_object(data))
     if not data.strip():
         raise BadInput("the input is empty")
     route = f"{__file__} {os.environ.get('CLAUDE_PLUGIN_ROOT')}"

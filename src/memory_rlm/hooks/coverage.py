@@ -54,7 +54,8 @@ def silent_hooks(db: Connection, session_id: str) -> list[str]:
         query = (
             "SELECT 1 FROM sessions s JOIN events e INDEXED BY events_by_session"
             " ON e.session = s.number AND e.time > s.briefed * ? WHERE s.id = ?"
-            " AND e.type IN (SELECT value FROM json_each(?)) AND e.seen & ? LIMIT 1"
+            " AND e.type IN (SELECT value FROM json_each(?)) AND e.seen & ?"
+            " AND json_extract(e.detail, '$.client') IS NULL LIMIT 1"
         )
         values = (since_briefing, session_id, json.dumps(types), route)
         return db.execute(query, values).fetchone() is not None

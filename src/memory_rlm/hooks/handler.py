@@ -44,7 +44,7 @@ class Connections:
 
 
 def handle(
-    fields: dict[str, Any],
+    fields: dict[str, Any] | Payload,
     project_folder: str | None = None,
     route: str = "",
     connections: Connections | None = None,
@@ -58,11 +58,11 @@ def handle(
     """
     if _is_switched_off():
         return {}
-    payload = Payload(fields)
+    payload = fields if isinstance(fields, Payload) else Payload(fields)
     launch_folder = _launch_folder(payload, project_folder)
     project = _open_project(launch_folder)
     if not _may_capture(project, payload, launch_folder):
-        return _output(project, payload.hook, "", [])
+        return _output(project, payload, "", [])
     if not heartbeat.claim(project, payload, route):
         return {}
     hook = _Hook(project, payload, ask)
@@ -70,7 +70,7 @@ def handle(
         return {}
     hook.record_checks()
     hook.run(connections or Connections())
-    return _output(project, payload.hook, hook.injected, hook.problems)
+    return _output(project, payload, hook.injected, hook.problems)
 
 
 def _is_switched_off() -> bool:
@@ -130,7 +130,8 @@ class _Hook:
 
     def record_checks(self) -> None:
         """Tell the gate of the checks that a shell command ran."""
-        if not any(event.command for event in self.captured):
+        # The other agents do not tell how long a command ran, so its files may have changed.
+        if self.payload.client or not any(event.command for event in self.captured):
             return
         from memory_rlm.core import shell
 
@@ -188,6 +189,8 @@ class _Hook:
                 gap = lifecycle.capture_gap(self.project, db, self.payload)
                 self.problems.append(("capture", gap))
             return lifecycle.STEPS[self.payload.hook](self.project, db, self.context, self.payload)
+        if not self.payload.takes_context:
+            return ""
         if prompt := self._last_of(REQUEST):
             return self._on_prompt(db, prompt)
         if failure := self._last_of(ERROR):
@@ -234,7 +237,8 @@ class _Hook:
     def _recall(self, db: sqlite3.Connection) -> Recall:
         from memory_rlm.briefing.recall import Recall
 
-        return Recall(self.project, db, self.context.session_id, self.context.agent)
+        context = self.context
+        return Recall(self.project, db, context.session_id, context.agent, not context.client)
 
     def _brief_without_writing(self, db: sqlite3.Connection) -> None:
         """A database that cannot be written can often still be read."""
@@ -242,7 +246,9 @@ class _Hook:
             from memory_rlm.briefing.compose import for_session
 
             payload = self.payload
-            self.injected = for_session(self.project, db, payload.session_id, payload.source)
+            self.injected = for_session(
+                self.project, db, payload.session_id, payload.source, not payload.client
+            )
 
 
 def _catch_up_with_vault(project: Project, db: sqlite3.Connection, starting: bool) -> list[str]:
@@ -258,14 +264,15 @@ def _catch_up_with_vault(project: Project, db: sqlite3.Connection, starting: boo
 
 
 def _output(
-    project: Project, hook: str, injected: str, problems: list[tuple[str, str]]
+    project: Project, payload: Payload, injected: str, problems: list[tuple[str, str]]
 ) -> dict[str, Any]:
     """`problems` are topics with their messages, of which the person is shown each once."""
     problems = [("config", text) for text in project.config.messages] + problems
     output: dict[str, Any] = {}
+    hook = payload.hook
     if injected:
         output["hookSpecificOutput"] = {"hookEventName": hook, "additionalContext": injected}
-    if hook not in _MUTE:
+    if payload.shows_messages and hook not in _MUTE:
         news = [text for topic, text in problems if text and notices.is_news(project, topic, text)]
         news += notices.take(project) + legacy_files.news(project)
         if news:

@@ -19,8 +19,8 @@ _READ_BYTES = 4096
 _MAX_BYTES = 64_000
 
 
-def _folder(project: Project) -> str:
-    return os.path.join(project.state_folder, "hooks")
+def _folder(project: Project, client: str) -> str:
+    return os.path.join(project.state_folder, f"hooks-{client}" if client else "hooks")
 
 
 def _digest(value: object) -> bytes:
@@ -40,6 +40,7 @@ def _key(payload: Payload) -> bytes:
     )
     fields: list[object] = [text[:2000] if text else None for text in texts]
     fields.append(None if payload.tool_use_id else payload.tool_input or None)
+    fields += [(call.id, call.text[:2000]) for call in payload.calls[:1]]
     return _digest(fields)
 
 
@@ -52,8 +53,9 @@ def claim(project: Project, payload: Payload, route: str) -> bool:
         return True
     key, mine, now = _key(payload), _digest(route), int(time.time())
     try:
-        folders.make_private_folder(_folder(project))
-        path = os.path.join(_folder(project), payload.hook)
+        folder = _folder(project, payload.client)
+        folders.make_private_folder(folder)
+        path = os.path.join(folder, payload.hook)
         with open(path, "a+b", buffering=0, opener=folders.open_private) as file:
             file.write(b"%s %s %d\n" % (key, mine, now))
             size = file.tell()
@@ -68,6 +70,6 @@ def claim(project: Project, payload: Payload, route: str) -> bool:
     return routes[:1] in ([], [mine])
 
 
-def last_seen(project: Project) -> dict[str, float]:
-    folder = _folder(project)
+def last_seen(project: Project, client: str = "") -> dict[str, float]:
+    folder = _folder(project, client)
     return {name: os.path.getmtime(os.path.join(folder, name)) for name in folders.names_in(folder)}

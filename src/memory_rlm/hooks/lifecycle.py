@@ -7,6 +7,7 @@ import sqlite3
 import time
 
 from memory_rlm.capture import discover, enclosing, transcript
+from memory_rlm.capture.fields import file_of
 from memory_rlm.code import heads
 from memory_rlm.core import folders, notices
 from memory_rlm.core.event import CHECKPOINT, UNNAMED_AGENT
@@ -69,7 +70,7 @@ def _catch_up(project: Project, db: sqlite3.Connection, session_path: str, secon
 def capture_gap(project: Project, db: sqlite3.Connection, payload: Payload) -> str:
     """What to tell the person if hooks missed the session before this one."""
     previous = coverage.last_briefed(db, payload.session_id)
-    if not previous or payload.source == "compact":
+    if payload.client or not previous or payload.source == "compact":
         return ""
     if payload.transcript_path:
         folder = os.path.dirname(payload.transcript_path)
@@ -104,7 +105,7 @@ def _start(
     fulltext.update_one_batch(db)
     if building.update(db, _WORK_SECONDS) and source != "compact":
         commits.update(project, db, _TURN_SECONDS)
-    briefing = inject(project, db, context.session_id, source)
+    briefing = inject(project, db, context.session_id, source, not payload.client)
     sessions.mark_started(db, context.session_id, context.time)
     heads.record(project, db, context.time)
     notices.settle(project, "store")
@@ -144,9 +145,12 @@ def _before_compaction(
 
 
 def _end(project: Project, db: sqlite3.Connection, context: EventContext, payload: Payload) -> str:
+    if payload.client in ("copilot", "opencode"):
+        # These may write a turn's end only after its hook, and the next briefing needs it.
+        _catch_up(project, db, payload.transcript_path, _TURN_SECONDS)
     sessions.mark_ended(db, context.session_id, context.time)
     heads.record(project, db, context.time)
-    if os.path.isfile(payload.transcript_path):
+    if os.path.isfile(file_of(payload.transcript_path)):
         queue.enqueue(db, queue.READ_TRANSCRIPT, payload.transcript_path)
     _hand_over(project, db, *_UPKEEP)
     return ""

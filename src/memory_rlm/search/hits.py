@@ -82,6 +82,8 @@ class Hit:
     work: WorkHeading | None = None
     # Set in a search across projects, except on the user's notes, which belong to none.
     project: str | None = None
+    # The coding agent in which an event happened.
+    agent: str | None = None
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,7 @@ def of_event(event: Event, score: float, excerpt: str, work: WorkHeading | None 
         speaker=quoting.speaker(event),
         score=round(score, 4),
         work=work,
+        agent=event.client,
     )
 
 

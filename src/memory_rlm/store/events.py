@@ -10,6 +10,7 @@ from memory_rlm.core.event import (
     BY_HOOK,
     BY_LEGACY,
     BY_TRANSCRIPT,
+    CALL_KEY_MARK,
     ERROR,
     EXPLANATION,
     REQUEST,
@@ -33,7 +34,8 @@ def _is_known_by_text(event: Event) -> bool:
 def identity(event: Event) -> str:
     if _is_known_by_text(event):
         return f"{event.type}\0{event.detail.get('question', '')}\0{event.text}"
-    return str(event.source_id)
+    before, mark, key = str(event.source_id).partition(CALL_KEY_MARK)
+    return mark + key or before
 
 
 def add(db: Connection, events: list[Event]) -> int:
@@ -184,6 +186,8 @@ def insert(db: Connection, session: int, event: Event) -> None:
 
 def _merge_with_twin(db: Connection, session: int, event: Event) -> bool:
     by_text = _is_known_by_text(event)
+    if not by_text and CALL_KEY_MARK in str(event.source_id):
+        return _merge_by_key(db, session, event)
     candidates = db.execute(
         "SELECT number, time, source_id, turn, seen, agent FROM events "
         "INDEXED BY events_by_fingerprint"
@@ -211,16 +215,45 @@ def _merge_with_twin(db: Connection, session: int, event: Event) -> bool:
     ]
     if not twins:
         return by_text and event.seen != BY_HOOK and _has_record(db, session, event)
-    event.number, time, _, _, seen, _ = twins[0]
+    event.number, time, source_id, _, seen, _ = twins[0]
     if not seen & event.seen:
-        # The transcript's time puts the event in order among those that only it has.
-        time = event.time if event.seen == BY_TRANSCRIPT else time
-        db.execute(
-            "UPDATE events SET seen = seen | ?, time = ?, source_id = coalesce(source_id, ?),"
-            " turn = coalesce(?, turn) WHERE number = ?",
-            (event.seen, time, event.source_id, event.turn, event.number),
-        )
+        _add_route(db, event, time, source_id)
     return True
+
+
+def _add_route(db: Connection, event: Event, time: float, source_id: str | None) -> None:
+    """`time` and `source_id` are those of the event's stored twin."""
+    # The transcript's time puts the event in order among those that only it has.
+    time = event.time if event.seen == BY_TRANSCRIPT else time
+    if not source_id or source_id.startswith(CALL_KEY_MARK):
+        source_id = event.source_id or source_id
+    db.execute(
+        "UPDATE events SET seen = seen | ?, time = ?, source_id = ?, turn = coalesce(?, turn)"
+        " WHERE number = ?",
+        (event.seen, time, source_id, event.turn, event.number),
+    )
+
+
+def _merge_by_key(db: Connection, session: int, event: Event) -> bool:
+    """Calls that do the same thing share a key. Each record pairs with one hook's, in order."""
+    rows = db.execute(
+        "SELECT number, time, source_id, seen FROM events INDEXED BY events_by_fingerprint"
+        " WHERE fingerprint = ? AND session = ? AND instr(source_id, ?) ORDER BY number",
+        (fingerprint(event), session, identity(event)),
+    ).fetchall()
+    has_record = event.source_id != identity(event)
+    for number, time, source_id, _ in rows:
+        if (has_record and source_id == event.source_id) or (not has_record and time == event.time):
+            event.number = number
+            return True
+    for number, time, source_id, seen in rows:
+        # A hook may be late, but it is not for a call that was recorded long before.
+        is_in_time = has_record or abs(event.time - time) < _SAME_MOMENT_SECONDS
+        if is_in_time and not seen & event.seen:
+            event.number = number
+            _add_route(db, event, time, source_id)
+            return True
+    return False
 
 
 def _has_record(db: Connection, session: int, event: Event) -> bool:

@@ -8,7 +8,7 @@ from contextlib import closing
 from sqlite3 import Connection
 
 from memory_rlm.capture import discover, transcript
-from memory_rlm.capture.fields import parse_object
+from memory_rlm.capture.fields import lines_of, parse_object
 from memory_rlm.capture.records import RecordReader
 from memory_rlm.capture.rust.rows import Converter, LeftOut, time_in
 from memory_rlm.capture.rust.source import BEFORE_FIRST_ROW, TABLES, Row, Source
@@ -208,7 +208,7 @@ class _Conversion:
             carried = {"session": session_id, "time": 0}
             reader = RecordReader(self.project, transcript.launch_folder(path), carried)
             with open(path, "rb") as file:
-                for line in transcript.lines_of(file):
+                for line in lines_of(file):
                     try:
                         read = reader.read(parse_object(line))
                     except (BadInput, ValueError):

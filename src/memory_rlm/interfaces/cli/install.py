@@ -82,6 +82,7 @@ def _mention_others(project: Project, suggest: bool) -> None:
 @click.option("--rules", is_flag=True, help="Tell the agent, in its rules file, to use memory.")
 @click.option("--scope", "own", metavar="NAME", help="Give the client a memory with no folder.")
 @click.option("--commands-only", is_flag=True, help="Send no hook through the MCP server.")
+@click.option("--no-hooks", is_flag=True, help="Give another agent only the MCP server.")
 @dry_run_option
 def install(
     names: tuple[str, ...],
@@ -89,15 +90,18 @@ def install(
     rules: bool,
     own: str | None,
     commands_only: bool,
+    no_hooks: bool,
     dry_run: bool,
 ) -> None:
-    """Add the hooks and the MCP server to Claude Code, or the server to other agents."""
+    """Add the hooks and the MCP server to Claude Code, or to other agents."""
     project = _project(for_project)
     scope = project.scope if own is None else os.path.basename(scope_folder(own))
     if scope is not None and not set(names) <= CLIENTS.keys():
         raise click.UsageError("--scope needs --client with clients other than Claude Code")
     if rules and set(names) == {claude_code.NAME}:
-        raise click.UsageError("--rules is for agents without hooks; name one with --client")
+        raise click.UsageError("--rules is for other agents; name one with --client")
+    if no_hooks and claude_code.NAME in names:
+        raise click.UsageError("--no-hooks needs --client with clients other than Claude Code")
     chosen = list(dict.fromkeys([*names, *(_detected() if _ALL in names else ())]))
     if chosen == [_ALL]:
         raise click.UsageError("no client was found; name one with --client")
@@ -105,6 +109,8 @@ def install(
     for client in (CLIENTS[name] for name in chosen if name in CLIENTS):
         try:
             plan.add_server(client, scope)
+            if not no_hooks:
+                plan.add_hooks(client)
         except NoProject as error:
             if client.name in names:
                 raise
@@ -133,7 +139,7 @@ def install(
         if not llm.configured(project):
             click.echo(f"Optional: {llm.CLAUDE_HINT}.")
     elif not dry_run:
-        click.echo("Restart the client to load the server.")
+        click.echo("Restart the client for this to take effect.")
     if has_hooks:
         _mention_others(project, suggest=_ALL not in names)
         if switch.is_off():
@@ -147,6 +153,7 @@ def install(
 @click.option("--rules", is_flag=True, hidden=True, expose_value=False)
 @click.option("--scope", hidden=True, expose_value=False)
 @click.option("--commands-only", is_flag=True, hidden=True, expose_value=False)
+@click.option("--no-hooks", is_flag=True, hidden=True, expose_value=False)
 @dry_run_option
 def uninstall(names: tuple[str, ...], for_project: bool, dry_run: bool) -> None:
     """Remove the hooks, the MCP server and the block of rules. Memories are kept."""

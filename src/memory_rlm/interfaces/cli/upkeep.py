@@ -9,6 +9,7 @@ from dataclasses import asdict
 import click
 
 from memory_rlm.capture import importer
+from memory_rlm.capture.fields import file_of
 from memory_rlm.core import folders, generated, times
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.text import counted
@@ -50,7 +51,8 @@ def import_files(paths: tuple[str, ...], as_json: bool) -> int:
     )
     with memory.open(create=bool(files or markdown)) as db, progress:
         # Opening the memory has moved a database that lay at the old place.
-        files = [path for path in files if os.path.exists(path) and path != project.store_path]
+        files = [path for path in files if os.path.exists(file_of(path))]
+        files = [path for path in files if path != project.store_path]
         report = importer.run(project, db, files, progress.update)
         building.catch_up(project, db)
         lines = [_summary(report), *report.carried] if report.formats else []
@@ -75,7 +77,10 @@ def import_files(paths: tuple[str, ...], as_json: bool) -> int:
     elif lines:
         click.echo("\n".join(lines))
     elif not (files or paths):
-        click.echo(f"No transcripts of {project.root} were found in {folders.claude_folder()}.")
+        click.echo(
+            f"No transcripts of {project.root} were found in {folders.claude_folder()}, "
+            "nor any sessions of other agents."
+        )
     return 1 if report.refused else 0
 
 
@@ -92,6 +97,8 @@ def _summary(report: importer.Report) -> str:
         parts.append(f"{report.paused:,} left out because capture was disabled then")
     if report.bad_lines:
         parts.append(f"{counted(report.bad_lines, 'bad line')} skipped")
+    if report.unknown:
+        parts.append(f"{counted(report.unknown, 'unknown record')} skipped")
     return f"Read {read}: {', '.join(parts)}."
 
 

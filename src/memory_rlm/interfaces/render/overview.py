@@ -5,13 +5,14 @@ from sqlite3 import Connection
 
 from memory_rlm.capture.quoting import age, clipped, one_line
 from memory_rlm.core import git
+from memory_rlm.core.event import CLAUDE_CODE, TYPES
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted
 from memory_rlm.interfaces.render import work_log
 from memory_rlm.memory import Memory
 from memory_rlm.notes import formatting, tasks
 from memory_rlm.setup import status
-from memory_rlm.store import sessions
+from memory_rlm.store import activity, sessions
 from memory_rlm.store.fulltext import Filters
 from memory_rlm.work import listing
 
@@ -38,7 +39,9 @@ def session_lines(db: Connection, limit: int) -> list[str]:
     for session_id in sessions.recent(db, limit):
         text, _, last_active = sessions.summary(db, session_id)
         said = f": “{clipped(text, 600)[0]}”" if text else ""
-        lines.append(one_line(f"- {session_id}, {age(last_active, now)}{said}"))
+        first = activity.page_of_session(db, session_id, TYPES, 0, 1)
+        agent = "".join(f", with {e.client}" for e in first if e.client != CLAUDE_CODE)
+        lines.append(one_line(f"- {session_id}, {age(last_active, now)}{agent}{said}"))
     return lines
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from memory_rlm.capture import authorship, quoting
 from memory_rlm.capture.quoting import iso_time
 from memory_rlm.core.errors import MemoryRlmError
-from memory_rlm.core.event import CODE_EDIT, FILE_READ, REQUEST, Event
+from memory_rlm.core.event import CLAUDE_CODE, CODE_EDIT, FILE_READ, REQUEST, Event
 from memory_rlm.store import activity, history
 from memory_rlm.store.notes import Notebook, is_note_id
 
@@ -75,6 +75,7 @@ def session(db: Connection, session_id: str) -> dict[str, Any]:
         "summary": row.summary,
         "summary_by": row.summary_by,
         "branch": first[0].branch if first else None,
+        "agent": first[0].client if first else CLAUDE_CODE,
         "started": iso_time(row.started),
         "last_active": iso_time(row.last_active),
         "ended": row.ended and iso_time(row.ended),

@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from memory_rlm.capture.quoting import block, clipped, local_time, one_line, quote, speaker, summary
 from memory_rlm.core import document
 from memory_rlm.core.errors import MemoryRlmError
-from memory_rlm.core.event import Event
+from memory_rlm.core.event import CLAUDE_CODE, Event, short_id
 from memory_rlm.core.note import ACTIVE, BASES
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import well_formed
@@ -49,18 +49,27 @@ def bounded(entries: Iterable[str], budget: int | None = REPLY_CHARS) -> str:
     return "\n".join(entries)
 
 
-def _heading(item_id: str, what: str, time: float, session: str | None, branch: str | None) -> str:
+def _heading(
+    item_id: str,
+    what: str,
+    time: float,
+    session: str | None,
+    branch: str | None,
+    agent: str | None = None,
+) -> str:
     parts = [f"[{item_id}] {what}", local_time(time)]
     if session:
-        parts.append(f"session {session[:8]}")
+        parts.append(f"session {short_id(session)}")
     if branch:
         parts.append(f"on {branch}")
+    if agent and agent != CLAUDE_CODE:
+        parts.append(f"with {agent}")
     return one_line(", ".join(parts))
 
 
 def event_heading(event: Event) -> str:
     what = f"{event.type} by {speaker(event)}"
-    return _heading(event.id, what, event.time, event.session_id, event.branch)
+    return _heading(event.id, what, event.time, event.session_id, event.branch, event.client)
 
 
 def _hit_heading(hit: hits.Hit) -> str:
@@ -77,7 +86,9 @@ def _hit_heading(hit: hits.Hit) -> str:
     elif hit.work:
         heading = f"[{hit.id}] {hit.kind} by {hit.speaker}"
     else:
-        heading = _heading(hit.id, f"{hit.kind} by {hit.speaker}", time, hit.session_id, hit.branch)
+        heading = _heading(
+            hit.id, f"{hit.kind} by {hit.speaker}", time, hit.session_id, hit.branch, hit.agent
+        )
     return one_line(", ".join([heading, *(p for p in hit.files[:3] if p not in hit.snippet)]))
 
 
@@ -86,7 +97,11 @@ def _work_lines(hit: hits.Hit, work: hits.WorkHeading) -> list[str]:
     state = work["state"]
     if later := work["revised_by"]:
         state += f" by [{later}]" if state in (REVISED, REVERTED) else f", revised by [{later}]"
-    lines = [_heading(work["id"], f"“{work['title']}”, {state}", time, hit.session_id, hit.branch)]
+    lines = [
+        _heading(
+            work["id"], f"“{work['title']}”, {state}", time, hit.session_id, hit.branch, hit.agent
+        )
+    ]
     if work["outcome"]:
         lines.append(f"  concluded: “{work['outcome']}”")
     return lines + [f"  open, {one_line(each)}" for each in work["left_open"][:_MAX_OPEN_ITEMS]]

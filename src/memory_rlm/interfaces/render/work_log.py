@@ -6,7 +6,7 @@ from typing import Any
 
 from memory_rlm.capture import authorship, quoting
 from memory_rlm.capture.quoting import clipped, local_time, one_line, speaker
-from memory_rlm.core.event import Event
+from memory_rlm.core.event import CLAUDE_CODE, Event, short_id
 from memory_rlm.core.text import counted
 from memory_rlm.store.pieces import Piece
 from memory_rlm.work import reasons, titles
@@ -63,6 +63,8 @@ def _entry(log: Log, work: Work, last: Piece, since: float) -> str:
         facts.append(work.commits[0].id[:8])
     elif work.commits:
         facts.append(counted(len(work.commits), "commit"))
+    if work.agents != [CLAUDE_CODE]:
+        facts.append(f"with {' and '.join(work.agents)}")
     lines = [one_line(f"- {work.title} ({', '.join(facts)}) [{work.id}]")]
     # Of work that began earlier, a stand-up wants what was done in the period.
     is_whole = work.main.ended >= since and work.main.started <= last.ended
@@ -97,7 +99,7 @@ def entries(log: Log, listed: list[tuple[Work, Piece]], since: float = 0) -> lis
 
 def heading(log: Log, work: Work, piece: Piece) -> str:
     parts = [f"[{work.id}] “{work.title}”", standing(log, work), local_time(piece.ended)]
-    parts.append(f"session {piece.session_id[:8]}")
+    parts.append(f"session {short_id(piece.session_id)}")
     if piece.branch:
         parts.append(f"on {piece.branch}")
     parts += [f"by {name}" for name in log.authors(work)[:1]]

@@ -2,7 +2,7 @@
 
 from memory_rlm.capture import authorship, quoting
 from memory_rlm.capture.quoting import block, clipped, local_time, one_line, speaker
-from memory_rlm.core.event import REQUEST, Event
+from memory_rlm.core.event import REQUEST, Event, short_id
 from memory_rlm.interfaces.render import work_log
 from memory_rlm.store import history
 from memory_rlm.store.pieces import Piece
@@ -22,7 +22,7 @@ def _bullets(lines: list[str]) -> list[str]:
 
 
 def _facts(log: Log, work: Work) -> list[str]:
-    sessions = dict.fromkeys(piece.session_id[:8] for piece in work.pieces)
+    sessions = dict.fromkeys(short_id(piece.session_id) for piece in work.pieces)
     facts = [f"State: {work_log.standing(log, work)}"]
     if work.branch:
         facts.append(f"Branch: {work.branch}")

@@ -174,6 +174,20 @@ _ROWS = (
         ),
     ),
     Client(
+        "copilot",
+        "Copilot CLI",
+        # https://docs.github.com/copilot/how-tos/copilot-cli/customize-copilot/add-mcp-servers
+        signs=("{copilot}/config.json", "{copilot}/session-state"),  # VS Code makes the folder too.
+        program="copilot",
+        user=Level((f"{{copilot}}/{_COPILOT}",), rules=("{copilot}/copilot-instructions.md",)),
+        project=Level(
+            ("{project}/.github/mcp.json",),
+            rules=_AGENTS,
+            advice="Copilot CLI reads this file once you have trusted the folder.",
+        ),
+        defaults={"type": "stdio", "tools": ["*"]},
+    ),
+    Client(
         "antigravity",
         "Antigravity",
         # https://antigravity.google/docs/mcp

@@ -1,6 +1,7 @@
 """Work out every edit to other clients' files before any is written."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -9,13 +10,13 @@ from memory_rlm.core import launch
 from memory_rlm.core.checkout import is_within
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project, has_memory, is_catch_all
-from memory_rlm.setup.install import clients, jsonc, rules, toml
+from memory_rlm.setup.install import agent_hooks, clients, jsonc, rules, toml
 from memory_rlm.setup.install.claude_code import SERVER_NAME
 from memory_rlm.setup.install.clients import Client
 from memory_rlm.setup.install.health import words_of
 from memory_rlm.setup.install.text_file import BACKUP_SUFFIX, Malformed, TextFile
 
-SERVER, RULES = "the MCP server", "the rules"
+SERVER, RULES, HOOKS = "the MCP server", "the rules", "the hooks"
 _LOADERS = {"json": jsonc.load_strictly, "jsonc": jsonc.load, "toml": toml.load}
 _EDITORS = {"json": jsonc, "jsonc": jsonc, "toml": toml}
 _ADDRESS_KEYS = {"url", "serverUrl", "httpUrl"}
@@ -108,6 +109,8 @@ class Plan:
         real = os.path.realpath(path)
         if real not in self._edits:
             self._edits[real] = Edit(TextFile(path), part)
+        elif part == HOOKS and self._edits[real].part == SERVER:
+            self._edits[real].part = f"{HOOKS} and {SERVER}"
         return self._edits[real].file
 
     def _holding(self, path: str, part: str) -> TextFile | None:
@@ -171,6 +174,38 @@ class Plan:
             if file.changed and level.advice:
                 self.remarks.append(level.advice)
 
+    def add_hooks(self, client: Client) -> None:
+        """Hooks record the project that the client works in, so its server must open that too."""
+        if client.name not in agent_hooks.HOOKS:
+            return
+        entries = [entry_in(client, file) or {} for file in self.settings(client)]
+        if any(is_remote(entry) or target_of(entry)[:1] == ["--scope"] for entry in entries):
+            self._remove_hooks(client)
+            self.remarks.append(f"{client.title} gets no hooks, since it opens another memory.")
+            return
+        file = self._open(agent_hooks.path_of(client.name, self._project), HOOKS)
+        before = file.text
+        with file.parsing():
+            agent_hooks.add(client.name, file, for_project=self._project is not None)
+        if file.text != before and (advice := agent_hooks.HOOKS[client.name].advice):
+            self.remarks.append(advice)
+
+    def _remove_hooks(self, client: Client) -> None:
+        if client.name not in agent_hooks.HOOKS:
+            return
+        path = agent_hooks.path_of(client.name, self._project)
+        if not agent_hooks.stand_in(path):
+            return
+        is_shared = path in clients.resolve(client.level(self._project).files, self._project)
+        file = self._open(path, HOOKS)
+        earlier = [text for text in file.earlier_texts() if not agent_hooks.are_in(text)] + [""]
+        with file.parsing():
+            if is_shared and (entry := entry_in(client, file)):
+                for text in earlier[:]:
+                    with suppress(Malformed):
+                        earlier.append(_with_entry(client, text, entry))
+            agent_hooks.remove(client.name, file, earlier)
+
     def add_rules(self, client: Client) -> None:
         level = client.level(self._project)
         if not level.rules:
@@ -185,7 +220,9 @@ class Plan:
         """The rules go with the server, since they name its tools."""
         level = client.level(self._project)
         shares_file = self._project and level.files == client.user.files
-        for file in self.settings(client):
+        files = self.settings(client)
+        self._remove_hooks(client)
+        for file in files:
             pinned = target_of(entry_in(client, file)) == ["--project", self._here.work_folder]
             if pinned or not shares_file:
                 with file.parsing():
@@ -207,8 +244,8 @@ class Plan:
             path = os.path.join(project.root, os.path.relpath(edit.file.path, project.work_folder))
             if edit.file.existed:
                 project.checkout.exclude(path + BACKUP_SUFFIX)
-                if edit.part == SERVER:
+                if edit.part != RULES:
                     exposed.append(edit.file.path)
-            elif edit.part == SERVER:
+            elif edit.part != RULES:
                 project.checkout.exclude(path)
         return exposed

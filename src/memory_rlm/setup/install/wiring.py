@@ -5,7 +5,7 @@ from functools import partial
 
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project
-from memory_rlm.setup.install import claude_code, claude_code_health, clients, plan
+from memory_rlm.setup.install import agent_hooks, claude_code, claude_code_health, clients, plan
 from memory_rlm.setup.install.clients import CLIENTS, Client
 from memory_rlm.setup.install.health import Wiring, install_advice, missing_part, reason, words_of
 
@@ -20,6 +20,7 @@ def _wirings(project: Project, client: Client, for_project: bool) -> list[Wiring
     try:
         files = plan.Plan(project, for_project).settings(client)
         entries = {file.path: plan.entry_in(client, file) for file in files}
+        hook = agent_hooks.command_in(client.name, owner)
     except (MemoryRlmError, OSError) as error:
         return [wiring(path, "unreadable", reason(error), "correct that file")]
     found = []
@@ -32,11 +33,14 @@ def _wirings(project: Project, client: Client, for_project: bool) -> list[Wiring
         elif gone := missing_part(words_of(entry)):
             detail = f"the MCP server cannot start: {gone}"
             found.append(wiring(path, "broken", detail, install, can_rewire=True))
+        elif hook and (gone := missing_part(hook)):
+            detail = f"the hooks cannot start: {gone}"
+            found.append(wiring(path, "broken", detail, install, can_rewire=True))
         elif option == "--project" and os.path.isabs(target) and not os.path.isdir(target):
             again = f"in the project's new folder, {install_advice(True, client.name)}"
             found.append(wiring(path, "broken", f"the project {target} is gone", again))
         else:
-            detail = "MCP server"
+            detail = "hooks and MCP server" if hook else "MCP server"
             if target and not target.startswith("${"):
                 detail += f" for the {option[2:]} {target}"
             if entry.get("enabled") is False or entry.get("disabled") is True:
@@ -72,5 +76,7 @@ def rewire(project: Project, wiring: Wiring) -> None:
         return
     edits = plan.Plan(project, wiring.for_project)
     edits.add_server(CLIENTS[wiring.client], keep=True)
+    if agent_hooks.command_in(wiring.client, project if wiring.for_project else None):
+        edits.add_hooks(CLIENTS[wiring.client])
     for edit in edits.edits:
         edit.file.save()

@@ -34,6 +34,7 @@ const about = (session, time) =>
     time,
     `lasted ${span((new Date(session.last_active) - new Date(session.started)) / 1000)}`,
     session.branch,
+    session.agent !== "claude-code" && session.agent,
     h("span.id", session.id.slice(0, 8)),
   );
 
