@@ -9,7 +9,7 @@ from memory_rlm.core.event import BY_HOOK, BY_TRANSCRIPT
 
 pytestmark = pytest.mark.skipif(
     not (CLIENT.exists() and PROGRAMS.exists()),
-    reason="scripts/setup could not install the clients",
+    reason="scripts/setup installs the clients",
 )
 
 PROMPT = "Make the refund rounding use bankers rounding in refunds.py"
@@ -24,11 +24,12 @@ PATCH = (
 
 def steps_of(name, path):
     """The same failing command twice, with an edit between."""
+    change = {"old_string": OLD, "new_string": NEW}
     check, edit = {
         "codex": (("exec_command", {"cmd": CHECK}), ("apply_patch", PATCH)),
         "gemini": (
             ("run_shell_command", {"command": CHECK}),
-            ("replace", dict(file_path=path, old_string=OLD, new_string=NEW, instruction="Round")),
+            ("replace", {"file_path": path, "instruction": "Round"} | change),
         ),
         "copilot": (
             ("bash", {"command": CHECK, "description": "Check"}),

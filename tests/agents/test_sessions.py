@@ -1,0 +1,162 @@
+"""Importing other agents' sessions."""
+
+import json
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from properties.strategies import spoilt, texts
+from support import agent_sessions as samples
+from support.agent_sessions import COMMAND, NEW, OLD, PROMPT, REPLY, as_lines
+from support.sandbox import TOKEN, Sandbox
+
+from memory_rlm.capture import importer, transcript
+from memory_rlm.core import switch
+
+
+def import_lines(box, records, name="session.jsonl"):
+    return box.json("import", box.write(box.home / name, as_lines(records)))
+
+
+def test_each_format_is_found_read_once_and_shown_with_its_agent(box):
+    box.write("refunds.py", f"def refund(amount, rate):\n{NEW}\n")
+    samples.lay_out(box, Sandbox.repository(box.home, box.home.parent / "other").root)
+    assert "nor any sessions of other agents" in box.cli("import").stdout
+    clients = samples.lay_out(box, box.root)
+
+    report = box.json("import")
+    assert (sum(report["formats"].values()), report["bad_lines"], report["unknown"]) == (8, 0, 0)
+    assert {event.session_id: event.client for event in box.events()} == clients
+    for session, client in clients.items():
+        own = [e for e in box.events() if e.session_id == session and e.type != "title"]
+        run = "bash_cmd" if client == "cursor" else "error"  # Cursor records no result.
+        assert [e.type for e in own] == ["request", run, "code_edit", "explanation"], session
+        assert (own[0].text, own[1].command, own[3].text) == (PROMPT, COMMAND, REPLY)
+        assert (own[2].files, own[2].changes) == (["refunds.py"], [(OLD, NEW)])
+    assert "injected" not in str(box.texts())
+
+    count = len(box.events())
+    assert box.json("import")["added"] == 0
+    with box.db() as db:
+        importer.catch_up(box.project, db)
+    assert len(box.events()) == count
+    for command in (
+        ["sessions"],
+        ["log", "--since", "2026-01-01"],
+        ["search", "refunds", "-n", 50],
+    ):
+        assert "with copilot" in box.cli(*command).stdout
+    assert "with gemini" in box.cli("show", "gemini-1").stdout
+    assert "Refund rounding" in box.cli("log", "--since", "2026-01-01").stdout
+
+    box.cli("forget", "--session", "cur-1", "--yes")
+    box.cli("forget", "--session", "ses_shop", "--yes")
+    assert box.json("import")["added"] == 0
+    assert len(box.events()) == count - 9
+
+
+def test_the_worker_finds_them_and_a_named_database_gives_only_this_project(box):
+    samples.lay_out(box, Sandbox.repository(box.home, box.home.parent / "other").root)
+    clients = samples.lay_out(box, box.root)
+    box.cli("import", box.home / ".local/share/opencode/opencode.db")
+    assert {event.session_id for event in box.events()} == {"ses_shop"}
+    with box.db() as db:
+        importer.catch_up(box.project, db)
+    assert {event.session_id for event in box.events()} == set(clients)
+
+
+def test_unknown_records_are_counted_and_unknown_files_refused_by_name(box):
+    path = box.write(box.home / "a.jsonl", as_lines([*samples.codex(box.root), {"type": "new"}]))
+    assert "1 Codex session: 4 new events, 1 unknown record" in box.cli("import", path).stdout
+    unknown = box.write(box.home / "b.json", '{"chat": []}')
+    cut = box.write(box.home / "c.json", json.dumps(samples.opencode(box.root), indent=2)[:-40])
+    assert f"{unknown} is not a Claude Code transcript" in box.refusal("import", unknown)
+    assert f"{cut} is not valid JSON" in box.refusal("import", cut)
+
+
+def test_codex_scripts_subagents_and_forks_do_not_speak_for_the_person(box):
+    import_lines(box, samples.codex(box.root, originator="codex_exec"))
+    spawned = {"subagent": {"thread_spawn": {"parent_thread_id": "codex-1"}}}
+    import_lines(box, samples.codex(box.root, "codex-2", source=spawned))
+    assert not import_lines(box, samples.codex(box.root, "codex-3", forked_from_id="x"))["added"]
+    assert [(e.session_id, e.sender) for e in box.events("request")] == [("codex-1", "script")]
+    assert {event.session_id for event in box.events()} == {"codex-1"}
+
+
+def test_codex_plans_and_rollbacks(box):
+    records = samples.codex(box.root)
+    steps = {"plan": [{"step": "Add a test", "status": "pending"}]}
+    items = [
+        *samples._called("c8", "update_plan", steps, "Plan updated"),
+        *samples._called("c9", "exec_command", {"cmd": "rg x"}, "Exit code: 1\nOutput:\n"),
+        samples._said("assistant", "<proposed_plan>\n# Round half to even\n</proposed_plan>"),
+    ]
+    records += [{"type": "response_item", "payload": item} for item in items]
+    back = {"type": "thread_rolled_back", "num_turns": 1}
+    records.append({"timestamp": "2026-05-28T21:00:00Z", "type": "event_msg", "payload": back})
+    import_lines(box, records)
+    assert box.texts("plan") == ["To-do list\n[ ] Add a test", "# Round half to even"]
+    assert box.texts("bash_cmd") == ["$ rg x"]
+    assert all(event.is_rewound for event in box.events())
+
+
+def test_secrets_exclusions_and_pauses_apply(box, monkeypatch):
+    box.configure('[capture]\nexclude_paths = ["vendor"]')
+    patch = (
+        "*** Begin Patch\n*** Add File: .env\n+PIN=hush1\n*** Add File: vendor/a.py\n+hush2\n"
+        "*** Update File: .env.local\n*** Move to: b.txt\n@@\n hush3\n+x\n*** Delete File: old.py"
+    )
+    text = as_lines(samples.codex(box.root)).replace(PROMPT, f"{TOKEN} <private>hush4</private>")
+    text = text.replace(json.dumps(samples.PATCH), json.dumps(patch))
+    box.cli("import", box.write(box.home / "a.jsonl", text))
+    assert "Deleted old.py" in box.texts() and "vendor" not in str(box.texts())
+    assert box.files_holding("hush") == box.files_holding(TOKEN) == []
+
+    # Nothing tells how long after its prompt a turn of Cursor's went on.
+    later = samples.BEGAN_MS / 1000 + 600
+    monkeypatch.setattr(switch, "pauses", lambda: [(later, later + 60)])
+    assert import_lines(box, samples.cursor(box.root))["paused"] == 4
+
+
+@pytest.mark.parametrize("name", ["codex", "codex_early", "gemini", "copilot", "cursor"])
+def test_a_file_that_grows_is_read_like_the_whole(box, name):
+    data = as_lines(getattr(samples, name)(box.root)).encode()
+    path = box.home / "session.jsonl"
+    with box.db() as db:
+        for end in [*sorted(random.Random(1).sample(range(len(data)), 25)), len(data)]:
+            path.write_bytes(data[:end])
+            transcript.read_new(box.project, db, str(path))
+    assert len(box.events()) == 4
+    assert box.json("import", path)["added"] == 0
+
+
+def _records_of(name, root):
+    made = getattr(samples, name)(root)
+    return made["messages"] if name == "opencode" else made
+
+
+@pytest.mark.parametrize(
+    "name", ["codex", "codex_early", "gemini", "copilot", "cursor", "opencode"]
+)
+@settings(max_examples=60)
+@given(data=st.data())
+def test_cut_reordered_and_retyped_records_leave_the_good_ones(box, name, data):
+    good = _records_of(name, box.root)
+    text = texts("<", "{", "/", "user", "Output: ", "*** Add File: ", "file://%", "exit code ")
+    bad = data.draw(st.lists(spoilt(good, text), max_size=5))
+    bad += data.draw(st.permutations(good))[: data.draw(st.integers(0, len(good)))]
+    if name == "opencode":
+        export = samples.opencode(box.root)
+        export["messages"] = [*bad, *good, *bad]
+        path = box.write(box.home / "session.json", json.dumps(export))
+    else:
+        lines = [json.dumps(record)[: data.draw(st.none() | st.integers(0, 99))] for record in bad]
+        noise = "".join(f"{line}\n" for line in lines)
+        path = box.write(box.home / "session.jsonl", as_lines(good[:1]) + noise + as_lines(good))
+    batches = list(transcript.batches(box.project, str(path), {}))
+    events = [event for batch in batches for event in batch.events]
+    assert {PROMPT, REPLY} <= {event.text for event in events}
+    assert COMMAND in {event.command for event in events}
+    with box.db() as db:
+        transcript.store(box.project, db, str(path), batches)
