@@ -221,10 +221,13 @@ def _line(
         facts.append(work.state)
     if piece.branch not in (None, recall.project.branch()):
         facts.append(f"on {piece.branch}")
-    quotes = (
-        f"{speaker(event)}: “{_cut(text, phrases, width)}” [{event.id}]" for event, text in said
-    )
+    quotes = (f"{_who(event)}: “{_cut(text, phrases, width)}” [{event.id}]" for event, text in said)
     return one_line(f"“{title}” [{work.id}], {', '.join(facts)}; {'; '.join(quotes)}".rstrip("; "))
+
+
+def _who(event: Event) -> str:
+    """A plan says "currently" of what it has since changed."""
+    return "the plan, before the work" if plan_text(event) else speaker(event)
 
 
 def _cut(text: str, phrases: list[str], width: int) -> str:

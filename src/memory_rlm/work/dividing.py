@@ -49,10 +49,19 @@ class _Stretch:
         things = reversals.taken_back(turn.sentences[:2])
         return any(self.opening.issuperset(map(stem, thing)) for thing in things)
 
+    def _plans_anew(self, turn: Turn) -> bool:
+        def planned(turns: list[Turn]) -> set[str]:
+            texts = (plan_text(event) for each in turns for event in each.events)
+            return set(map(titles.of_plan, filter(None, texts)))
+
+        return bool((new := planned([turn])) and new - planned(self.turns))
+
     def ends_before(self, turn: Turn, ahead: list[Turn]) -> bool:
         """`ahead` are the turn and the go-aheads and follow-ups after it."""
         if turn.is_handed_plan:
             return bool(self.files)
+        if self.files and not turn.edits and self._plans_anew(turn):
+            return True
         if not turn.has_subject or not (self.opening or self.files):
             return False
         if re.search(_ANNOUNCES_NEW, turn.asked[:120]):

@@ -77,7 +77,8 @@ _SIGN_OFF = (
     r"good (?:catch|point|question|call|idea)|"
     r"you'?re (?:absolutely )?right|summary(?: of [\w ]{1,30})?|changes(?: made)?|"
     r"(?:now )?(?:i (?:now )?(?:see|understand|have)|(?:i )?found) (?:it|the [\w ]{1,30}))\W*$|"
-    r"^\W*(?:here(?:'s| is| are)|let me|(?:would|do) you (?:like|want)|want me|shall i|should i|"
+    r"^\W*(?:here(?:'s| is| are)|(?:please )?let me|"
+    r"(?:would|do) you (?:like|want)|want me|shall i|should i|"
     r"feel free|ready (?:to|for)|committed|pushed)\b|"
     r"^[^:]{0,60}\b(?:tests?|builds?|lint\w*|checks?|everything|changes|ci)\b[^:]{0,40}"
     r"\b(?:pass(?:es|ed|ing)?|succeed\w*|clean(?:ly)?|green|compiles?)\b[^:]{0,30}$|"
@@ -208,5 +209,7 @@ def still_open(reply: str) -> list[str]:
     return [
         each
         for each in found
-        if subject_words(each) and not re.match(r"(?i)no(?:ne|thing)?\b|0 ", each)
+        if subject_words(each)
+        and not re.match(r"(?i)no(?:ne|thing)?\b|0 ", each)
+        and gist(each, 100)
     ]

@@ -36,10 +36,10 @@ _TAKES_BACK = (
     rf"\bswitch(?:ed)? {_THING} (?:over )?to\b|"
     rf"(?:^|, ){_THING} (?:(?:was|is) a mistake|(?:is|are) (?:no longer (?:used|needed)|abandoned))"
 )
-# After these, taking something back is only spoken of.
+# After these, taking something back is only spoken of, or is the bug.
 _SUPPOSES = (
     r"(?i)\b(?:how to|should|shall|whether|if|why|what|when|would|could|might|tests? for|"
-    r"support for|able to|option to|before|do we|does|did)\b"
+    r"support for|able to|option to|before|do we|does|did)\b|^(?:bug ?)?fix\b"
 )
 _VAGUE = frozenset(map(stem, "design idea based earlier old previous support whole unused".split()))
 
