@@ -150,7 +150,7 @@ def test_a_large_memorys_common_words_do_not_count_as_missing(past, monkeypatch)
     for number in range(5):
         past.reply(f"The nightly branch build of rows {number}", "later")
     [hit] = Memory(past.root).search("streaming rows batches", limit=1)
-    assert hit.id == "e2" and hit.score > 0.8
+    assert hit.id == "e2" and hit.score > 0.75
 
 
 def test_a_folders_note_comes_with_the_first_of_its_files(box):

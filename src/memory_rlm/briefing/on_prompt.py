@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 
-from memory_rlm.briefing import related_work
+from memory_rlm.briefing import excerpts, related_work
 from memory_rlm.briefing.layout import Item, Section
 from memory_rlm.briefing.nearness import Nearness
 from memory_rlm.briefing.recall import Recall, note_item
 from memory_rlm.briefing.related_work import Related
 from memory_rlm.capture import authorship
 from memory_rlm.capture.quoting import age, clipped, one_line, speaker
-from memory_rlm.core.event import EXPLANATION, FORGOTTEN, REQUEST, Event
+from memory_rlm.core.event import FORGOTTEN, Event
 from memory_rlm.search import ranking
 from memory_rlm.search.matching import Matches
 from memory_rlm.search.snippets import snippet
-from memory_rlm.store import fulltext, history, passages, pieces, words
+from memory_rlm.store import fulltext, pieces, words
 from memory_rlm.store.pieces import Piece
 from memory_rlm.work import phrasing, titles
 from memory_rlm.work.log import DISCUSSED, EDITED, Log
@@ -33,7 +33,6 @@ _MIN_WORDS = 2
 _MIN_NOTE_COVERAGE = 0.45
 _MIN_NOTE_NEARNESS = 0.45
 _MAX_WORKS = 2
-_MAX_POINTED_WORDS = 12
 _MAX_REVISIONS = 3
 _ASKS_ABOUT_PAST = (
     r"(?i)\b(?:(?:why|how|what|where|when) did we|did we (?:ever|decide)|last (?:time|week|month)|"
@@ -52,7 +51,7 @@ def inject(recall: Recall, prompt: Event, ask: Ask | None = None) -> str:
 
 def topic_of(prompt: Event) -> tuple[str, list[str]]:
     """The start of a prompt, and the phrases of it that could name a subject."""
-    text = prompt.text.removeprefix(authorship.PLAN_OPENING)[:600]
+    text = re.sub(r"^/[\w:-]+(?: |$)", "", prompt.text.removeprefix(authorship.PLAN_OPENING)[:600])
     phrases = [p for p in words.phrases(text) if p not in EVERYDAY and not p.isdigit()]
     return text, phrases[:_MAX_PHRASES]
 
@@ -125,6 +124,12 @@ def _turns_elsewhere(prompt: Event, matches: Matches) -> bool:
     )
 
 
+def _is_about_another_ticket(prompt: Event, piece: Piece) -> bool:
+    """Two requests to "have a look at ABC-12" and "at ABC-15" are alike only in their wording."""
+    asked, named = map(phrasing.tickets, (prompt.text[:200], f"{piece.title} {piece.asked}"))
+    return bool(asked and named and asked.isdisjoint(named) and not plan_text(prompt))
+
+
 def _convincing(
     recall: Recall, prompt: Event, related: list[Related], held: set[int]
 ) -> list[Related]:
@@ -142,68 +147,11 @@ def _convincing(
         and not recall.is_held(each.piece.session_id, each.piece.started)
         and not (each.piece.plan_title and each.piece.plan_title in plans)
         and (is_question or not each.is_routine)
+        and not _is_about_another_ticket(prompt, each.piece)
     ]
     return [
         e for e in fitting if e.likelihood >= ranking.MIN_SHARE_OF_LIKELIEST * fitting[0].likelihood
     ]
-
-
-def _best_passage(recall: Recall, matches: Matches, keys: list[int]) -> tuple[Event, str] | None:
-    """Of those with the most of the prompt's words, the first that is more than narration."""
-    events = {e.number: e for e in history.by_numbers(recall.db, map(passages.event_of, keys[:6]))}
-    for key in keys[:6]:
-        event = events.get(passages.event_of(key))
-        if not (event and event.still_stands) or event.agent or not passages.is_all_prose(event):
-            continue
-        _, text = passages.of(event)[passages.index_of(key)]
-        if event.type == EXPLANATION and not phrasing.is_narration(text):
-            return event, text
-    return None
-
-
-def _said(
-    recall: Recall, matches: Matches, piece: Piece, keys: list[int]
-) -> list[tuple[Event, str]]:
-    """What a piece found and concluded, or else said of the prompt's words."""
-    if piece.correction:
-        last = history.by_numbers(recall.db, [piece.correction, piece.conclusion or 0])
-        return [(e, authorship.gist(e) if e.type == REQUEST else piece.outcome) for e in last]
-    numbers = filter(None, (piece.request, piece.finding, piece.conclusion))
-    events = {event.number: event for event in history.by_numbers(recall.db, numbers)}
-    said = {
-        number: (events[number], text)
-        for number, text in ((piece.conclusion, piece.outcome), (piece.finding, piece.reason))
-        if number in events
-    }
-    if (
-        piece.finding == piece.conclusion
-        and piece.conclusion in said
-        and piece.reason[:60] in piece.outcome
-    ):
-        said[piece.conclusion] = events[piece.conclusion], piece.outcome
-    # Some passage will have any few words of a long prompt.
-    is_pointed = len(matches.single_words) <= _MAX_POINTED_WORDS
-    if (is_pointed or not said) and (best := _best_passage(recall, matches, keys)):
-        asked = phrasing.subject_words(" ".join(matches.weights))
-        told = phrasing.subject_words(" ".join(text for _, text in said.values()))
-        has_more = len(asked & phrasing.subject_words(best[1]) - told) >= _MIN_WORDS
-        if (
-            has_more
-            or not said
-            or (best[0].number in said and best[1] == " ".join(best[0].text.split()))
-        ):
-            said[best[0].number] = (
-                best[0],
-                phrasing.gist(re.sub(r"#+ |```\w*", "", best[1]), 1000) or best[1],
-            )
-            if len(said) > 2:
-                del said[piece.conclusion or 0]
-    # A short "done" means nothing without what was asked.
-    if said and piece.request in events and sum(len(text) for _, text in said.values()) < 120:
-        asked_for = authorship.gist(events[piece.request])
-        if len(phrasing.subject_words(piece.asked) - phrasing.subject_words(piece.title)) > 1:
-            said[piece.request] = events[piece.request], asked_for
-    return sorted(said.values(), key=lambda each: (each[0].time, each[0].number))
 
 
 def _line(
@@ -255,7 +203,7 @@ def _conclusions(
     for each in related:
         chain = _revisions(recall, each.piece)
         last = chain[0]
-        said = _said(recall, matches, last, keys.get(last.number, []))
+        said = excerpts.of(recall.db, last, keys.get(last.number, []), asked)
         numbers = {last.request, each.piece.request, *(event.number for event, _ in said)}
         is_held = any(recall.is_held(event.session_id, event.time) for event, _ in said)
         is_repeat = last.work in shown or (last.outcome and last.outcome in shown)
@@ -263,7 +211,10 @@ def _conclusions(
         told = phrasing.subject_words(
             " ".join([last.title, last.asked, *(text for _, text in said)])
         )
-        is_telling = len(told & asked) >= _MIN_WORDS or each.near >= _MIN_TELLING_NEARNESS
+        is_telling = (
+            len(told & asked) >= _MIN_WORDS
+            or max(each.near, each.passage_near) >= _MIN_TELLING_NEARNESS
+        )
         if (
             not (said and (is_telling or len(chain) > 1))
             or is_held

@@ -36,12 +36,17 @@ class Related:
         # How rare the shared words are.
         self.rarity = 0.0
         self.near = self.passage_near = 0.0
-        # The larger the memory or the piece, the more of any prompt it has by chance.
-        self.size = self.piece_size = 0.0
+        # The larger the memory, the more of any prompt some piece has by chance.
+        self.size = 0.0
         # And the longer the prompt, the more of any piece it has.
         self.length = 0.0
         # Whether all that it shares with the prompt is some routine, such as updating the docs.
         self.is_routine = False
+
+    @property
+    def all_known(self) -> float:
+        """A small memory seldom has every word of a prompt by chance."""
+        return max(1 - self.size / 2, 0) if self.familiar == 1 else 0
 
     @property
     def likelihood(self) -> float:
@@ -90,10 +95,8 @@ def find(matches: Matches, text: str, near: Nearness, held: set[int]) -> list[Re
         each.title = max(len(name & asked) / (len(name) + 1) for name in names)
         each.size = math.log10(max(matches.total, 100) / 100)
         each.length = math.log(max(len(matches.single_words) / _USUAL_WORDS, 1))
-        each.is_routine = len(phrasing.subject_words(" ".join(single)) - _ROUTINE) < min(
-            len(single) / 2, 2
-        )
-        each.piece_size = math.log(max(piece.chars / ranking.USUAL_PIECE_CHARS, 1))
+        shared_stems = phrasing.subject_words(" ".join(single))
+        each.is_routine = len(shared_stems - _ROUTINE) < min(len(shared_stems) / 2 + 0.5, 2)
         each.rarity = math.log1p(sum(map(matches.rarity, single)))
         each.has_vectors = (piece.conclusion or piece.number) <= near.through
         each.passage_near = max((near.events.get(key, 0) for key in each.keys), default=0)

@@ -64,34 +64,33 @@ REPEAT_OVERLAP = 0.85
 # Recall on a prompt: the base and the weights of a logistic fit, rounded, over the signs of
 # `briefing.related_work.Related`. benchmarks/recall.py measures the result.
 RECALL_BY_WORDS = (
-    -6.4,
+    -7.5,
     {
-        "described": 3.9,
-        "passage": 3.0,
-        "familiar": 2.6,
-        "title": 6.9,
-        "rarity": 1.2,
-        "size": -1.1,
-        "length": -1.5,
-        "piece_size": -0.6,
+        "described": 3.6,
+        "passage": 2.7,
+        "familiar": 2.3,
+        "all_known": 2.0,
+        "title": 6.8,
+        "rarity": 2.2,
+        "size": -1.0,
+        "length": -3.0,
     },
 )
 RECALL_BY_MEANING = (
     -7.8,
     {
-        "described": 1.4,
-        "passage": 1.9,
-        "familiar": 2.7,
-        "title": 3.8,
-        "rarity": 0.5,
-        "size": -1.3,
-        "length": -1.5,
-        "piece_size": -0.6,
-        "near": 3.5,
-        "passage_near": 6.6,
+        "described": 3.2,
+        "passage": 0.3,
+        "familiar": 1.6,
+        "title": 4.0,
+        "rarity": 1.1,
+        "size": -1.15,
+        "length": -2.2,
+        "near": 2.2,
+        "passage_near": 7.4,
     },
 )
-MIN_RECALL_AT_OPENING, MIN_RECALL_LATER = 0.45, 0.7
+MIN_RECALL_AT_OPENING, MIN_RECALL_LATER = 0.38, 0.75
 # The share of a later prompt that must be new to its session.
 MIN_NEW_SHARE = 0.4
 MIN_SHARE_OF_LIKELIEST = 0.9

@@ -106,15 +106,19 @@ _STILL_OPEN = (
 )
 
 
+def tickets(text: str) -> set[str]:
+    return (
+        {"".join(ticket).lower() for ticket in re.findall(_TICKET, text)} if "-" in text else set()
+    )
+
+
 def subject_words(text: str) -> set[str]:
     """The stems that could tell one piece of work from another."""
     text = (
         re.sub(r"https?://\S+|['’]\w{1,2}\b", " ", text) if text.count("/") or "'" in text else text
     )
     # The number of a ticket is what tells it from the others.
-    found = (
-        {"".join(ticket).lower() for ticket in re.findall(_TICKET, text)} if "-" in text else set()
-    )
+    found = tickets(text)
     text = re.sub(_TICKET, " ", text) if found else text
     for word in name_parts(" ".join(set(text.split()) - STOP_WORDS)):
         if word.isascii() or word[0] < "\u2e80":
