@@ -125,7 +125,7 @@ def weighted(weights: dict[str, float], found: object) -> float:
 
 
 def score_of(weighted_relevance: float) -> float:
-    """Towards 1. All of a query's words give about 0.9, and half of them 0.6."""
+    """Towards 1. All of a query's words give over 0.8, and half of them about 0.55."""
     return math.tanh(1.8 * weighted_relevance)
 
 
