@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import agent_hooks
 import client_delay
 import database_size
 import hook_speed
@@ -36,6 +37,7 @@ def _client(bench: Bench) -> Iterator[Row]:
 MEASURES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "client": _client,
     "hooks": hook_speed.measure,
+    "agents": agent_hooks.measure,
     "search": search_speed.measure,
     "launch": server_cost.launch,
     "idle": server_cost.idle,

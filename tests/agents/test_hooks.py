@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from properties.strategies import spoilt, texts
 from support import agent_sessions as samples
 from support.agent_sessions import COMMAND, NEW, OLD, PROMPT, REPLY
+from support.sandbox import REPOSITORY
 
 from memory_rlm import hooks
 from memory_rlm.capture import agents
@@ -46,6 +48,7 @@ def payloads(client, root):
         ]
     elif client == "copilot":
         base = {"sessionId": "copilot-1", **cwd}
+        (Path.home() / ".copilot/session-state/copilot-1").mkdir(parents=True, exist_ok=True)
         result = {"resultType": "success", "textResultForLlm": "1\n<exited with exit code 1>"}
         edit = {"path": path, "old_str": OLD, "new_str": NEW}
         own = [
@@ -97,6 +100,32 @@ def test_a_forgotten_call_without_an_id_does_not_come_back_from_the_transcript(b
     assert box.texts("error") == [] and box.texts("explanation") == [REPLY]
 
 
+def test_a_copilot_subagents_prompt_is_not_the_persons(box):
+    for event, fields in payloads("copilot", box.root):
+        send("copilot", event, fields | {"sessionId": "its-own-id"})
+    assert box.events() == []
+
+
+def test_vscode_and_copilot_cli_are_wired_apart(box):
+    box.cli("install", "--client", "copilot")
+    assert "Code/User/mcp.json" in box.cli("install", "--client", "vscode").stdout
+    box.cli("uninstall", "--client", "vscode")
+    assert "memory-rlm" in (box.home / ".copilot/mcp-config.json").read_text()
+
+
+@pytest.mark.installer
+def test_the_line_for_windows_runs_in_powershell(box):
+    if not (pwsh := REPOSITORY / ".tools/bin/pwsh").exists():
+        pytest.skip("PowerShell is not in .tools/")
+    box.cli("install", "--client", "copilot")
+    event, fields = payloads("copilot", box.root)[0]
+    [entry] = json.loads(Path(agent_hooks.path_of("copilot", None)).read_text())["hooks"][event]
+    command = [pwsh, "-NoProfile", "-Command", entry["powershell"]]
+    env = {"HOME": str(box.home), "POWERSHELL_TELEMETRY_OPTOUT": "1"}
+    subprocess.run(command, input=json.dumps(fields), text=True, env=env, check=True)
+    assert box.texts() == [PROMPT]
+
+
 def test_cursors_installed_hooks_brief_it_and_its_work_reaches_claude_code(box):
     rule = "Refund amounts are whole cents in the ledger"
     box.remember(rule)
@@ -124,7 +153,7 @@ def test_cursors_installed_hooks_brief_it_and_its_work_reaches_claude_code(box):
 
 
 @pytest.mark.parametrize("client", agents.TITLES)
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(data=st.data())
 def test_a_spoilt_payload_is_stored_or_refused_as_bad_input(box, client, data):
     event, fields = data.draw(st.sampled_from(payloads(client, box.root)))

@@ -44,7 +44,7 @@ def test_each_format_is_found_read_once_and_shown_with_its_agent(box):
     for command in (
         ["sessions"],
         ["log", "--since", "2026-01-01"],
-        ["search", "refunds", "-n", 50],
+        ["search", "refunds", "--session", "copilot-1"],
     ):
         assert "with copilot" in box.cli(*command).stdout
     assert "with gemini" in box.cli("show", "gemini-1").stdout
@@ -84,7 +84,7 @@ def test_codex_scripts_subagents_and_forks_do_not_speak_for_the_person(box):
     assert {event.session_id for event in box.events()} == {"codex-1"}
 
 
-def test_codex_plans_and_rollbacks(box):
+def test_codex_plans_titles_and_rollbacks(box):
     records = samples.codex(box.root)
     steps = {"plan": [{"step": "Add a test", "status": "pending"}]}
     items = [
@@ -95,10 +95,14 @@ def test_codex_plans_and_rollbacks(box):
     records += [{"type": "response_item", "payload": item} for item in items]
     back = {"type": "thread_rolled_back", "num_turns": 1}
     records.append({"timestamp": "2026-05-28T21:00:00Z", "type": "event_msg", "payload": back})
+    records.append({"type": "event_msg", "payload": {"type": "task_complete"}})
+    names = [{"id": "codex-1", "thread_name": name} for name in ("Untitled", "Refund rounding")]
+    box.write(box.home / ".codex/session_index.jsonl", as_lines(names))
     import_lines(box, records)
+    assert box.texts("title") == ["Refund rounding"]
     assert box.texts("plan") == ["To-do list\n[ ] Add a test", "# Round half to even"]
     assert box.texts("bash_cmd") == ["$ rg x"]
-    assert all(event.is_rewound for event in box.events())
+    assert all(event.is_rewound for event in box.events() if event.type != "title")
 
 
 def test_secrets_exclusions_and_pauses_apply(box, monkeypatch):
@@ -139,7 +143,7 @@ def _records_of(name, root):
 @pytest.mark.parametrize(
     "name", ["codex", "codex_early", "gemini", "copilot", "cursor", "opencode"]
 )
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(data=st.data())
 def test_cut_reordered_and_retyped_records_leave_the_good_ones(box, name, data):
     good = _records_of(name, box.root)

@@ -25,6 +25,7 @@ PLACES = {
     "opencode": (".config/opencode/opencode.json", "opencode.json", "mcp"),
     "codex": (".codex/config.toml", ".codex/config.toml", "mcp_servers"),
     "gemini": (".gemini/settings.json", ".gemini/settings.json", "mcpServers"),
+    "copilot": (".copilot/mcp-config.json", ".github/mcp.json", "mcpServers"),
     "antigravity": (".gemini/config/mcp_config.json", ".agents/mcp_config.json", "mcpServers"),
     "claude-desktop": (".config/Claude/claude_desktop_config.json", None, "mcpServers"),
 }
@@ -253,7 +254,7 @@ def test_the_home_folder_is_not_taken_for_a_project(box, name, monkeypatch):
 def test_options_that_cannot_work_are_refused(box):
     assert "cannot name a scope" in box.refusal("install", "--client", "zed", "--scope", "../x")
     assert "--scope needs" in box.cli("install", "--scope", "chats", status=2).stderr
-    assert "without hooks" in box.cli("install", "--rules", status=2).stderr
+    assert "for other agents" in box.cli("install", "--rules", status=2).stderr
     assert files(box) == {}
 
 

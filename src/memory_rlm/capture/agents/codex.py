@@ -8,6 +8,7 @@ from memory_rlm.capture.agents import common
 from memory_rlm.capture.agents.common import mapping, number
 from memory_rlm.capture.fields import label_field, objects, parse_object, path_field, text_field
 from memory_rlm.capture.payloads import Payload
+from memory_rlm.core import folders
 from memory_rlm.core.errors import BadInput
 from memory_rlm.core.event import SCRIPT, SDK
 from memory_rlm.core.text import replace_spans, tag_content
@@ -101,6 +102,8 @@ def _calls(name: str, given: dict[str, Any], output: str, cwd: str) -> list[Call
     command = given.get("cmd") or given.get("command")
     if isinstance(command, list) and command[:1] == ["apply_patch"]:
         name, given = "apply_patch", {"input": command[-1]}
+    elif (line := _command_line(command)).startswith("apply_patch <<"):
+        name, given = "apply_patch", {"input": line}
     if name == "apply_patch":
         from memory_rlm.capture.agents import patches
 
@@ -157,6 +160,14 @@ def payload(event: str, fields: dict[str, Any]) -> Payload:
 def output(event: str, context: str, message: str) -> dict[str, Any]:
     injected = {"hookEventName": event, "additionalContext": context}
     return {"hookSpecificOutput": context and injected, "systemMessage": message}
+
+
+def _name_of(thread: str) -> str:
+    """Titles are kept apart from the rollouts, and the last one counts."""
+    index = os.path.join(common.home_of("CODEX_HOME", ".codex"), "session_index.jsonl")
+    rows = (mapping(line) for line in folders.read_text(index).split("\n") if thread in line)
+    names = [text_field(row, "thread_name") for row in rows if row.get("id") == thread]
+    return names[-1] if names else ""
 
 
 def find(places: list[str]) -> list[str]:
@@ -245,6 +256,8 @@ class Reader(common.SessionReader):
             self.carried["turn"] = label_field(event, "turn_id")
             if agent := self.carried.get("agent"):
                 events += self.ran([common.report(agent, text_field(event, "last_agent_message"))])
+            elif kind == "task_complete":
+                events += self.title(_name_of(self.carried["session"]))
             return events
         return []
 

@@ -93,6 +93,10 @@ def payload(event: str, fields: dict[str, Any]) -> Payload:
     named["source"] = "resume" if fields.get("source") == "resume" else "startup"
     found = Payload(fields | named, "copilot")
     found.shows_messages = False
+    # A subagent's hooks pose as a session that has no folder. Its parent's transcript has it all.
+    if "agentId" in fields or not os.path.isdir(os.path.dirname(found.transcript_path)):
+        found.prompt = ""
+        return found
     if (name := text_field(fields, "toolName")) and name not in _SPOKEN:
         result = mapping(fields.get("toolResult"))
         text = text_field(result, "textResultForLlm")

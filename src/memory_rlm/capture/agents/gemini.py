@@ -27,7 +27,12 @@ HOOKS = {
     "AfterAgent": "Stop",
     "SessionEnd": "SessionEnd",
 }
-_OWN_OPENINGS = ("System: ", "I ran the following shell command", "This is the Gemini CLI.")
+_OWN_OPENINGS = (
+    "System: Please continue.",
+    "System: Potential loop detected",
+    "I ran the following shell command",
+    "This is the Gemini CLI.",
+)
 _TRAILERS = ("Error: ", "Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ")
 _IDLE_TYPES = ("info", "warning", "error")
 
@@ -76,6 +81,8 @@ def _calls(name: str, given: dict[str, Any], text: str, shown: object, cwd: str)
         return [common.on_file("Read", path, cwd)]
     if name == "write_todos":
         return [common.todos(given.get("todos"), "description")]
+    if name == "invoke_agent" and "Termination Reason: GOAL" in text:
+        return [common.report(None, common.without_ours(text).partition("\nResult:\n")[2])]
     if name == "ask_user":
         said = mapping(mapping(common.without_ours(text)).get("answers"))
         asked = objects(given.get("questions"))
@@ -90,8 +97,7 @@ def payload(event: str, fields: dict[str, Any]) -> Payload:
     if event == "AfterAgent" and not found.transcript_path:
         found.last_message = text_field(fields, "prompt_response")
     name = text_field(fields, "tool_name")
-    # An answer is known by its text and its record, so it waits for the transcript.
-    if event == "AfterTool" and name != "ask_user":
+    if event == "AfterTool":
         given, result = mapping(fields.get("tool_input")), mapping(fields.get("tool_response"))
         text = _text(result.get("llmContent"))
         calls = _calls(name, given, text, result.get("returnDisplay"), found.cwd)

@@ -123,6 +123,8 @@ class Plan:
     def settings(self, client: Client) -> list[TextFile]:
         """The files that hold our entry, or else the one that should."""
         paths = clients.resolve(client.level(self._project).files, self._project)
+        if client.name == "vscode" and agent_hooks.stand_in(agent_hooks.path_of("copilot", None)):
+            paths = paths[:1]  # The entry in Copilot's file is Copilot CLI's own.
         files = filter(None, (self._holding(path, SERVER) for path in dict.fromkeys(paths)))
         wired = [file for file in files if entry_in(client, file) is not None]
         return wired or [self._open(clients.settings_file(paths), SERVER)]

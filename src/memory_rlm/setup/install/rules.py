@@ -1,4 +1,4 @@
-"""The marked block that tells an agent without hooks to use its memory."""
+"""The marked block that tells another agent to use its memory."""
 
 import re
 
