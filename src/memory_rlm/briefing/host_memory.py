@@ -4,10 +4,9 @@ import os
 import re
 from functools import cached_property
 
-from memory_rlm.core import folders
+from memory_rlm.core import auto_memory, folders
 from memory_rlm.core.checkout import ancestors
 from memory_rlm.core.note import Note
-from memory_rlm.core.paths import transcript_folder_name
 from memory_rlm.core.project import Project
 from memory_rlm.notes.wording import contradicts, is_narrower, is_negative, topic_words
 
@@ -15,6 +14,7 @@ _MAX_BYTES = 200_000
 _MAX_FILES = 50
 # The host loads only so much of its memory's index.
 _MEMORY_LINES = 200
+_MEMORY_CHARS = 25_000
 _MIN_SHARE = 0.8
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md", os.path.join(".claude", "CLAUDE.md"))
 
@@ -50,10 +50,15 @@ def _texts(project: Project) -> list[str]:
             texts[path] = text
             imports = re.findall(r"(?<!\S)@([\w~./-]*\w)", text) if "@" in text else []
             paths += [os.path.join(os.path.dirname(path), os.path.expanduser(i)) for i in imports]
-    own = os.path.join(
-        user, "projects", transcript_folder_name(project.root), "memory", "MEMORY.md"
-    )
-    return [*texts.values(), "\n".join(_read(own).splitlines()[:_MEMORY_LINES])]
+    return [*texts.values(), _memory_index(project)]
+
+
+def _memory_index(project: Project) -> str:
+    folder = auto_memory.folder(project.root, auto_memory.chosen_name())
+    text = _read(os.path.join(folder, "MEMORY.md"))
+    if not (text and auto_memory.is_enabled(project.work_folder)):
+        return ""
+    return "\n".join(text.splitlines()[:_MEMORY_LINES])[:_MEMORY_CHARS]
 
 
 def _agree(sentence: str, text: str) -> bool:

@@ -185,6 +185,12 @@ def matches_any(globs: list[str], path: str) -> bool:
 
 
 def is_excluded(context: EventContext, path: str) -> bool:
+    # Claude Code's notes to itself are no work on the project, and are searched where they lie.
+    if path.endswith(".md"):
+        from memory_rlm.core import auto_memory
+
+        if auto_memory.holds(path):
+            return True
     if context.excluded_globs is None:
         context.excluded_globs = normalised_globs(context.config, context.roots)
     return bool(context.excluded_globs) and matches_any(context.excluded_globs, path)

@@ -14,6 +14,7 @@ from memory_rlm.core.checkout import is_within
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project, is_catch_all
 from memory_rlm.core.text import well_formed
+from memory_rlm.documents import host_folder
 from memory_rlm.store import backups
 
 
@@ -34,7 +35,19 @@ def list_file(project: Project) -> str:
     return os.path.join(project.state_folder, backups.ATTACHED_FILE)
 
 
+def _overlap(one: str, other: str) -> bool:
+    return is_within(one, other) or is_within(other, one)
+
+
 def listed(project: Project) -> list[Folder]:
+    """The user's folders, and Claude Code's memory unless one of those covers it."""
+    own, path = _saved(project), host_folder.find(project)
+    if not path or any(_overlap(path, each.path) or each.name == host_folder.NAME for each in own):
+        return own
+    return [*own, Folder(host_folder.NAME, path, 0)]
+
+
+def _saved(project: Project) -> list[Folder]:
     try:
         with open(list_file(project), "rb") as file:
             return [
@@ -71,6 +84,8 @@ def checked_folder(given: str) -> str:
 
 
 def checked_name(name: str | None, folder: str) -> str:
+    if (name or os.path.basename(folder)) == host_folder.NAME:
+        raise MemoryRlmError(f"the name {host_folder.NAME!r} is taken; choose another with --name")
     if name is None:
         return re.sub(r"[^\w .-]+", "-", well_formed(os.path.basename(folder)))[:64].strip() or "-"
     if not re.fullmatch(r"\w[\w .-]{0,63}", name):
@@ -84,11 +99,11 @@ def add(project: Project, path: str, name: str | None, taken: set[str]) -> Folde
     """Attach a folder. Attaching it again changes nothing."""
     new = Folder(checked_name(name, path), path, time.time())
     with project.lock("attached", timeout=60):
-        attached = listed(project)
+        attached = _saved(project)
         for other in attached:
             if other.path == path and name in (None, other.name):
                 return other
-            if is_within(path, other.path) or is_within(other.path, path):
+            if _overlap(path, other.path):
                 raise MemoryRlmError(
                     f"{other.path} is attached as {other.name!r}, so its files would be found "
                     "twice; detach it first"
@@ -105,6 +120,9 @@ def remove(project: Project, name_or_path: str) -> Folder | None:
         attached = listed(project)
         meant = [each for each in attached if each.name == name_or_path]
         meant += [each for each in attached if each.path == path]
-        if meant:
-            _save(project, [each for each in attached if each != meant[0]])
+        saved = _saved(project)
+        if meant and meant[0] in saved:
+            _save(project, [each for each in saved if each != meant[0]])
+        if meant and meant[0].path == host_folder.find(project):
+            host_folder.detach(project)
     return next(iter(meant), None)

@@ -77,7 +77,7 @@ def _sources(project: Project, db: sqlite3.Connection) -> Iterator[_Source]:
         for path, problem in listing.problems.items():
             yield (name, path), problem, partial(_unread, name, path, problem)
         for path, status in listing.documents.items():
-            if forgotten and forgotten.get(id_of(name, path), 0) >= folder.since:
+            if forgotten and forgotten.get(id_of(name, path), -1) >= folder.since:
                 continue
             read = partial(_read_file, project, folder, path, status.st_mtime)
             yield (name, path), files.stamp_of(status), read

@@ -10,7 +10,7 @@ from functools import cache
 
 from memory_rlm.core.document import Document, Link, Section
 from memory_rlm.core.project import Project
-from memory_rlm.documents import attached
+from memory_rlm.documents import attached, host_folder
 from memory_rlm.documents.index import DocumentIndex
 
 _LINK_IN_HEADING = re.compile(r"(?<=\])\([^()]*\)")
@@ -161,6 +161,8 @@ def broken(project: Project, index: DocumentIndex) -> list[Fault]:
     faults = []
     for each in resolved(index):
         source, link = each.source, each.link
+        if source.collection == host_folder.NAME:
+            continue  # Claude links to notes that it may write one day.
         if each.target and each.lacks_anchor:
             what = "block" if link.anchor.startswith("^") else "heading"
             faults.append(Fault(source.name, link.line, f"{link} leads to no such {what}"))
@@ -174,7 +176,7 @@ def broken(project: Project, index: DocumentIndex) -> list[Fault]:
 def unreadable(index: DocumentIndex) -> list[Fault]:
     faults = []
     for file in index.files():
-        if file.problem:
+        if file.problem and (file.is_attachment or file.collection != host_folder.NAME):
             text = f"not read: {file.problem}" if file.is_attachment else file.problem
             faults.append(Fault(file.name, file.problem_line, text))
     return sorted(faults)
