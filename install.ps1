@@ -144,14 +144,15 @@ function Get-Source {
     $tree
 }
 
+# Returns what went wrong, if anything.
 function New-Environment($Base) {
     if ($Uv) {
         if (Invoke-Quietly $Uv @('venv', '--no-project', '--python', $Base, $New)) { return }
-        Stop-Install 'uv could not make an environment with Python 3.11 or later.'
+        return 'uv could not make an environment with Python 3.11 or later.'
     }
     if (Invoke-Quietly $Base @('-I', '-m', 'venv', $New)) { return }
-    Stop-Install ("$Base could not make an environment. It needs the venv module " +
-        '(on Debian and Ubuntu, the package python3-venv), or uv.')
+    "$Base could not make an environment. It needs the venv module " +
+    '(on Debian and Ubuntu, the package python3-venv), or uv.'
 }
 
 function New-Wheel($Tree) {
@@ -168,6 +169,26 @@ function Add-Packages([string[]]$Wanted) {
         else { Invoke-Quietly $NewPython (@('-I', '-m', 'pip', 'install', '--no-compile') + $Wanted) }
     }
     finally { Pop-Location }
+}
+
+function Get-Wheel { (Get-ChildItem -LiteralPath $Work -Filter '*.whl').Name }
+
+# Returns what went wrong, if anything.
+function Build-Environment($Base, $Tree) {
+    Write-Host "Installing memory-rlm with $(if ($Uv) { 'uv' } else { 'pip' })..."
+    $failure = New-Environment $Base
+    if ($failure) { return $failure }
+    if ($Tree -and -not (New-Wheel $Tree)) { return 'could not build the package.' }
+    if (-not (Add-Packages @("./$(Get-Wheel)"))) { 'could not install the package and its dependencies.' }
+}
+
+# They are left out on Windows on ARM, where only an x64 Python can have them.
+function Add-Grammars($Wheel) {
+    $probe = '-I', '-c', 'import tree_sitter_language_pack'
+    if (Invoke-Quietly $NewPython $probe) { return }
+    if ((Add-Packages @('--only-binary', ':all:', "./$Wheel[grammars]")) -and
+        (Invoke-Quietly $NewPython $probe)) { return }
+    Write-Host 'The grammars have no wheel for this Python. Carrying on without: no symbols are indexed.'
 }
 
 function Add-Embeddings($Wheel) {
@@ -244,13 +265,20 @@ function Install-Program {
     $Work, $BinDir | ForEach-Object { $null = [IO.Directory]::CreateDirectory($_) }
     try {
         $tree = Get-Source
-        Write-Host "Installing memory-rlm with $(if ($Uv) { 'uv' } else { 'pip' })..."
-        New-Environment $base
-        if ($tree -and -not (New-Wheel $tree)) { Stop-Install 'could not build the package.' }
-        $wheel = (Get-ChildItem -LiteralPath $Work -Filter '*.whl').Name
-        if (-not (Add-Packages @("./$wheel"))) {
-            Stop-Install 'could not install the package and its dependencies.'
+        $failure = Build-Environment $base $tree
+        $said = $script:Output
+        # uv reads none of pip's settings, such as a mirror or a certificate.
+        if ($failure -and $Uv -and (Invoke-Quietly $base @('-I', '-c', 'import ensurepip'))) {
+            $said | Select-Object -Last 5 | ForEach-Object { [Console]::Error.WriteLine($_) }
+            Write-Host 'uv failed, so pip is tried.'
+            $Uv = $null
+            Remove-Folder $New
+            $failure = Build-Environment $base $tree
         }
+        else { $script:Output = $said }
+        if ($failure) { Stop-Install $failure }
+        $wheel = Get-Wheel
+        Add-Grammars $wheel
         if (-not $NoEmbeddings) { Add-Embeddings $wheel }
         # This also compiles what the first hook and the server will load.
         $probe = '-I', '-c', 'import memory_rlm.interfaces.cli.main as m, memory_rlm.server.main; dict(m.cli.commands)'

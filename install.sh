@@ -106,11 +106,12 @@ fetch_source() {
 
 make_environment() {
     if [ -n "$uv" ]; then
-        quietly uv venv --no-project --python "$python" "$new" ||
-            give_up "uv could not make an environment with Python 3.11 or later."
+        failure="uv could not make an environment with Python 3.11 or later."
+        quietly uv venv --no-project --python "$python" "$new"
     else
-        quietly "$python" -I -m venv "$new" || give_up "$python could not make an environment." \
-            "It needs the venv module (on Debian and Ubuntu, the package python3-venv), or uv."
+        failure="$python could not make an environment. It needs the venv module"
+        failure="$failure (on Debian and Ubuntu, the package python3-venv), or uv."
+        quietly "$python" -I -m venv "$new"
     fi
 }
 
@@ -131,6 +132,27 @@ add_packages() (
         quietly "$new/bin/python" -I -m pip install --no-compile --constraint constraints.txt "$@"
     fi
 )
+
+# Sets `wheel`, and `failure` to what to say if it fails.
+build_environment() {
+    say "Installing memory-rlm with ${uv:-pip}..."
+    make_environment || return
+    failure="could not build the package."
+    [ -z "$tree" ] || build_wheel || return
+    wheel=$(basename "$work"/*.whl)
+    failure="could not install the package and its dependencies."
+    add_packages "./$wheel"
+}
+
+# uv reads none of pip's settings, such as a mirror or a certificate.
+retry_with_pip() {
+    [ -n "$uv" ] && "$python" -I -c 'import ensurepip' >/dev/null 2>&1 || return
+    tail -n 5 "$work/log" >&2
+    say "uv failed, so pip is tried."
+    uv=
+    rm -rf "$new"
+    build_environment
+}
 
 add_embeddings() {
     say "Adding local embeddings..."
@@ -190,11 +212,7 @@ install_program() {
     trap 'exit 130' HUP INT TERM
 
     fetch_source
-    say "Installing memory-rlm with ${uv:-pip}..."
-    make_environment
-    if [ -n "$tree" ]; then build_wheel || give_up "could not build the package."; fi
-    wheel=$(basename "$work"/*.whl)
-    add_packages "./$wheel" || give_up "could not install the package and its dependencies."
+    build_environment || retry_with_pip || give_up "$failure"
     if [ -n "$embeddings" ]; then add_embeddings; fi
     # This also compiles what the first hook and the server will load.
     quietly "$new/bin/python" -I -c 'import memory_rlm.interfaces.cli.main as m, memory_rlm.server.main; dict(m.cli.commands)' ||

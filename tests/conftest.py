@@ -30,7 +30,7 @@ MODELS = Path(__file__).parents[1] / ".venv/data/memory-rlm/models"
 _MARKED = {
     "browser": ["web/test_pages.py"],
     "client": ["client/", "plugin/test_in_claude_code.py"],
-    "installer": ["install/test_scripts.py", "plugin/"],
+    "installer": ["install/test_scripts.py", "systems/test_wheels.py", "plugin/"],
     "process": ["faults/", "warm/", "server/test_bridge.py", "server/test_over_http.py"],
 }
 _GIT_FOLDER = os.path.dirname(shutil.which("git"))

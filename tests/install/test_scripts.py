@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 
 import pytest
+from packaging.requirements import Requirement
 from support.installers import Installer, build, clone, project_files
 from support.mcp_client import over_stdio
 from support.sandbox import REPOSITORY, context_of
@@ -54,12 +55,13 @@ def assert_does_the_main_job(installer, settings):
 
 
 def assert_is_pinned(installer):
-    pins = dict(line.split("==") for line in PINS.splitlines() if "==" in line)
-    pins = {name.lower().replace("-", "_"): version for name, version in pins.items()}
+    wanted = [Requirement(line) for line in PINS.splitlines() if not line.startswith("#")]
+    here = [pin for pin in wanted if not pin.marker or pin.marker.evaluate()]
+    pins = {pin.name.lower().replace("-", "_"): pin.specifier for pin in here}
     packages = installer.packages()
     shared = pins.keys() & packages.keys()
     assert {"mcp", "click"} <= shared
-    assert {name: packages[name] for name in shared} == {name: pins[name] for name in shared}
+    assert [name for name in shared if packages[name] not in pins[name]] == []
 
 
 def test_install_sh_passes_shellcheck():
@@ -84,6 +86,8 @@ def test_a_wheel_where_embeddings_have_no_wheels(installer, box, built):
     manager = "pip" if installer.script == "install.sh" else "uv"
     if manager == "uv":
         installer.offer_uv()
+    else:
+        box.write(installer.path / "uv", "#!/bin/sh\nexit 1").chmod(0o755)
     downloads = box.home / "the downloads"
     downloads.mkdir()
     wheel = shutil.copy(built[1], downloads)
@@ -156,6 +160,12 @@ def test_a_missing_python_or_venv_module_is_named(installer, box):
     said = installer.run(status=1)
     assert "python3-venv" in said and "Nothing was installed" in said
     assert not installer.folder.exists()
+
+
+def test_pip_is_tried_if_uv_fails(installer, box):
+    box.write(installer.path / "uv", "#!/bin/sh\necho no certificate; exit 1").chmod(0o755)
+    said = installer.run(source=box.write("not-a-real.whl", ""), status=1)
+    assert "no certificate" in said and "could not install the package" in said
 
 
 def test_a_bad_source_is_refused(installer, box):

@@ -1,6 +1,7 @@
 """Bring a checkout's code index up to date."""
 
 import glob
+import importlib.util
 import json
 import os
 import sqlite3
@@ -129,6 +130,8 @@ def _update(project: Project, index: CodeIndex, stop: Callable[[], bool]) -> Upd
     config = project.config
     options = json.dumps(
         [sorted(_chosen_languages(project)), config.capture_secret_patterns, _FORMAT]
+        # Files are read again once there are grammars.
+        + ([] if importlib.util.find_spec("tree_sitter_language_pack") else ["no grammars"])
     )
     present, known, now = files.scan(project), index.files(), time.time()
     same_options = index.get("options") == options

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from memory_rlm.code import sql
 from memory_rlm.code.definitions import definitions
 from memory_rlm.code.languages import LANGUAGES, Language
-from memory_rlm.code.syntax import Parsed, Symbol, Syntax, read
+from memory_rlm.code.syntax import HAS_GRAMMARS, Parsed, Symbol, Syntax, read
 
 # By the `lang` or `type` of a script's tag. Other values mark data or templates.
 _SCRIPTS = {
@@ -54,12 +54,17 @@ def reference_lines(language: str, source: bytes, name: str) -> list[int]:
     word = name.encode("utf-8", "replace")
     if word not in source:
         return []
+    if not HAS_GRAMMARS:
+        whole_word = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(word))
+        return [n for n, line in enumerate(source.split(b"\n"), 1) if whole_word.search(line)]
     parts = _parts(LANGUAGES[language], source)
     return sorted({line + offset for syntax, offset in parts for line in _uses(syntax, word)})
 
 
 def _parts(language: Language, source: bytes) -> Iterator[tuple[Syntax, int]]:
     """The file and its inline scripts, each with the number of lines before it."""
+    if not HAS_GRAMMARS:
+        return
     syntax = read(language, source)
     yield syntax, 0
     for _, captures in syntax.matches:

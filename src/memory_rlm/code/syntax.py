@@ -3,14 +3,16 @@
 import re
 from functools import cache
 from importlib.resources import files
+from importlib.util import find_spec
 from typing import NamedTuple, cast
 
 from tree_sitter import Language as Grammar
 from tree_sitter import Node, Parser, Query, QueryCursor
-from tree_sitter_language_pack import SupportedLanguage, get_language
 
 from memory_rlm.code.languages import Language
 
+# Windows on ARM has none.
+HAS_GRAMMARS = bool(find_spec("tree_sitter_language_pack"))
 MAX_SIGNATURE = 200
 MAX_DOC = 400
 
@@ -88,6 +90,8 @@ def _digestible(language: Language, source: bytes) -> bytes:
 
 @cache
 def _compiled(name: str, queries: tuple[str, ...]) -> tuple[Grammar, Query]:
+    from tree_sitter_language_pack import SupportedLanguage, get_language
+
     grammar = get_language(cast(SupportedLanguage, name))
     folder = files("memory_rlm.code") / "queries"
     patterns = "\n".join((folder / f"{query}.scm").read_text("utf-8") for query in queries)

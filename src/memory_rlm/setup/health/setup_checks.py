@@ -16,7 +16,7 @@ from memory_rlm.setup.install import pre_push, wiring
 from memory_rlm.setup.install.health import missing_part
 
 _NEEDED = """charset_normalizer dateutil markdown_it mcp pathspec starlette tomlkit tree_sitter
-    tree_sitter_language_pack uvicorn watchfiles yaml""".split()
+    uvicorn watchfiles yaml""".split()
 
 
 def installation(project: Project) -> Iterator[Finding]:
@@ -29,6 +29,10 @@ def installation(project: Project) -> Iterator[Finding]:
     else:
         versions = f"Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}"
         yield ok("install", f"memory-rlm {__version__}, {versions}")
+        if not importlib.util.find_spec("tree_sitter_language_pack"):
+            text = "there are no grammars, so no symbols are indexed"
+            fix = "run the installer again; on Windows on ARM, with an x64 Python"
+            yield Finding("install", "warning", text, fix)
 
 
 def config(project: Project) -> Iterator[Finding]:

@@ -1,6 +1,8 @@
 """Build the plugin's environment from the pinned versions, and remove those left behind."""
 
+import importlib.util
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -66,11 +68,10 @@ def _step(*command: str) -> None:
         raise _StepFailed(done.stdout.decode(errors="replace"))
 
 
-def _create(environment: str) -> list[str]:
+def _create(environment: str, uv: str | None) -> list[str]:
     """Returns the command that installs into it."""
     python = environments.python_of(environment)
-    places = os.pathsep.join([*os.get_exec_path(), os.path.join(folders.home(), ".local", "bin")])
-    if uv := shutil.which("uv", path=places):
+    if uv:
         _step(uv, "venv", "--no-project", "--python", sys.executable, environment)
         return [uv, "pip", "install", "--python", python]
     _step(sys.executable, "-I", "-m", "venv", environment)
@@ -80,12 +81,27 @@ def _create(environment: str) -> list[str]:
 
 
 def _fill(environment: str) -> None:
+    """With uv, or else with pip, whose settings for a mirror or a certificate uv does not read."""
+    places = os.pathsep.join([*os.get_exec_path(), os.path.join(folders.home(), ".local", "bin")])
+    uv = shutil.which("uv", path=places)
+    try:
+        _fill_with(environment, uv)
+    except _StepFailed:
+        if not (uv and importlib.util.find_spec("ensurepip")):
+            raise
+        shutil.rmtree(environment, ignore_errors=True)
+        _fill_with(environment, None)
+    if sys.platform == "win32" and platform.machine() == "ARM64":
+        _tell_once("grammars", "there are no grammars for this platform; no symbols are indexed.")
+
+
+def _fill_with(environment: str, uv: str | None) -> None:
     with open(environments.PROJECT_FILE, "rb") as file:
         project = tomllib.load(file)["project"]
     # By a bare name, since uv splits this option's value at spaces.
     pins = shutil.copy(environments.PINS_FILE, environments.plugin_data())
     needed = ["--constraint", os.path.basename(pins), *project["dependencies"]]
-    install = _create(environment)
+    install = _create(environment, uv)
     check = (environments.python_of(environment), "-I", "-c")
     try:
         _step(
@@ -104,7 +120,7 @@ def _fill(environment: str) -> None:
             return
         except _StepFailed:
             shutil.rmtree(environment)
-            install = _create(environment)
+            install = _create(environment, uv)
     _step(*install, *needed)
     _step(*check, "import mcp")
     _tell_once("keywords", "local embeddings do not run on this platform; search is by keyword.")
