@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -123,3 +124,16 @@ def test_the_rest_of_both_files_stays_byte_for_byte(box):
     assert all(path.read_bytes().startswith(text[:-3].encode()) for path in paths)
     box.cli("uninstall")
     assert [path.read_bytes() for path in paths] == [text.encode()] * 2
+
+
+def test_a_projects_settings_hold_only_hooks_that_copilot_accepts(box):
+    groups = claude_code.hook_groups(claude_code.hook_command(), "memory-rlm")
+    earlier = json.dumps({"hooks": {name: [group] for name, group in groups.items()}})
+    path = box.write(".claude/settings.local.json", earlier)
+    assert "Copilot CLI rejects" in box.cli("doctor", status=1).stdout
+    box.cli("doctor", "--fix")
+    assert "mcp_tool" not in path.read_text() and commands(path, "PostToolUse")
+    assert "Already installed" in box.cli("install", "--project").stdout
+    by_copilot = box.payload("UserPromptSubmit", prompt="Hello", timestamp="2026-01-01T00:00:00Z")
+    box.run_hook(by_copilot, env=os.environ | {"COPILOT_PROJECT_DIR": str(box.root)})
+    assert box.texts() == []

@@ -60,10 +60,11 @@ def test_a_server_that_is_turned_off_matters_only_to_hooks_that_need_it(wired):
     path = wired.home / ".claude.json"
     off = {"projects": {str(wired.root): {"disabledMcpServers": ["memory-rlm"]}}}
     path.write_text(json.dumps(json.loads(path.read_text()) | off))
-    assert "turned off here" in troubles(wired, fix=True)["clients"]
+    assert "turned off here" in troubles(wired)["clients"]
     assert "--commands-only" in troubles(wired)["clients"]
-    wired.cli("install", "--commands-only")
-    assert troubles(wired) == {}
+    assert troubles(wired, fix=True) == {}
+    wired.cli("install")
+    assert "mcp_tool" not in (wired.home / ".claude/settings.json").read_text()
 
 
 def test_sessions_that_no_hook_saw(wired):

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import tomllib
 import zipfile
 from contextlib import contextmanager
@@ -78,10 +79,35 @@ def test_the_manifests_agree_with_the_package():
 
     # The client takes an update only when this number changes.
     assert read(".claude-plugin/plugin.json")["version"] == __version__
-    wanted = claude_code.hook_groups(
-        '"${CLAUDE_PLUGIN_ROOT}/bin/memory-rlm" hook', "plugin:memory-rlm:memory-rlm"
-    )
+    for_powershell = '& "${CLAUDE_PLUGIN_ROOT}/scripts/launch.ps1" hook; exit'
+    line = f'#\r{for_powershell}\nexec "${{CLAUDE_PLUGIN_ROOT}}/bin/memory-rlm" hook'
+    wanted = claude_code.hook_groups(line, "plugin:memory-rlm:memory-rlm")
     assert {name: groups[0] for name, groups in read("hooks/hooks.json")["hooks"].items()} == wanted
+
+
+def test_pip_takes_over_if_uv_fails(plugin, box):
+    publish(plugin, "mcp", 1)
+    plugin.offer_uv()
+    del plugin.env["UV_FIND_LINKS"]
+    assert "could not be installed" not in build(plugin)
+    [environment] = plugin.environments()
+    assert installed(environment) == {"mcp-1"}
+
+
+def test_powershell_names_a_missing_python_once_and_passes_arguments_on(plugin, box):
+    def run(*arguments):
+        command = [tool("pwsh"), "-NoProfile", "-File", plugin.root / "scripts/launch.ps1"]
+        options = {"env": os.environ | plugin.env, "cwd": box.root, "input": ""}
+        return subprocess.run([*command, *arguments], capture_output=True, text=True, **options)
+
+    plugin.env["MEMORY_RLM_PYTHON"] = "nowhere"
+    first, second = run("plugin-prepare"), run("plugin-prepare")
+    assert "Python 3.11 or later" in json.loads(first.stdout)["systemMessage"]
+    assert (first.returncode, second.returncode, second.stdout + second.stderr) == (0, 0, "")
+    plugin.env["MEMORY_RLM_PYTHON"] = sys.executable
+    odd = ['say "é"', "C:\\my folder\\"]
+    run("session-end", *odd)
+    assert f"unknown arguments {odd}" in box.log
 
 
 def test_every_dependency_has_a_pin():

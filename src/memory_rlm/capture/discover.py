@@ -4,12 +4,10 @@ import os
 
 from memory_rlm.capture import transcript
 from memory_rlm.core import folders, identity
+from memory_rlm.core.auto_memory import NAME_LIMIT, chosen_name
 from memory_rlm.core.checkout import ancestors, find_checkout, is_within
 from memory_rlm.core.paths import transcript_folder_name
 from memory_rlm.core.project import Project, has_memory, is_catch_all
-
-# The client shortens longer folder names and adds a hash.
-_NAME_LIMIT = 200
 
 
 def transcripts_in(folder: str) -> list[str]:
@@ -29,16 +27,21 @@ def of_session(path: str) -> list[str]:
     return [path, *transcripts_in(os.path.join(path.removesuffix(".jsonl"), "subagents"))]
 
 
+def _is_chosen(name: str) -> bool:
+    """Whether CLAUDE_CODE_PROJECT_DIR_NAME named the folder, and no path from `/` or `C:\\`."""
+    return name == chosen_name() or not (name.startswith("-") or name[1:3] == "--")
+
+
 def candidates(project: Project) -> list[str]:
     """Transcripts in folders whose names fit. Names are lossy, so `belongs` has the last word."""
     places = project.checkout.worktrees() if project.checkout else [project.root]
     places += identity.former_roots(project.state_folder)
-    names = [transcript_folder_name(place)[:_NAME_LIMIT] for place in places]
+    names = [transcript_folder_name(place)[:NAME_LIMIT].lower() for place in places]
     top = os.path.join(folders.claude_folder(), "projects")
     return [
         path
         for folder in folders.names_in(top)
-        if any(f"{folder}-".startswith(f"{name}-") for name in names)
+        if _is_chosen(folder) or any(f"{folder.lower()}-".startswith(f"{name}-") for name in names)
         for path in transcripts_in(os.path.join(top, folder))
     ]
 

@@ -30,6 +30,7 @@ def run(
             timeout=timeout,
             env=environment | ({"GIT_INDEX_FILE": index} if index else {}),
             check=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except (OSError, subprocess.SubprocessError):
         return None

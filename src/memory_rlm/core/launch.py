@@ -33,13 +33,27 @@ def command(module: str, stdlib_only: bool = False) -> list[str]:
     return [python, "-I", *(["-S"] if stdlib_only else []), "-c", code, PACKAGE_PARENT]
 
 
+def line_for_both_shells(words: list[str]) -> str:
+    """A command for sh and for PowerShell. Each takes the other's part for a comment.
+
+    A carriage return ends a comment in PowerShell, and not in sh.
+    """
+    import shlex
+
+    # PowerShell takes curly quotes for straight ones, so those are doubled too.
+    escaped = ("".join(c * 2 if c in "'‘’‚‛" else c for c in word) for word in words)
+    quoted = " ".join(f"'{word}'" for word in escaped)
+    return f"#\r& {quoted}; exit <#\nexec {shlex.join(words)} #>"
+
+
 def detach(arguments: list[str]) -> Popen[bytes]:
     """Start a process that outlives this one."""
     import subprocess
 
     flags = 0
     if sys.platform == "win32":
-        flags = subprocess.DETACHED_PROCESS | subprocess.BELOW_NORMAL_PRIORITY_CLASS
+        # A hidden console, which its children share. With none, each of them would open a window.
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS
     return subprocess.Popen(
         arguments,
         stdin=subprocess.DEVNULL,

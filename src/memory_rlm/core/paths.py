@@ -29,10 +29,11 @@ def forward_slashes(path: str) -> str:
 
 def launch_folder_of(cwd: str, transcript_path: str) -> str:
     """`cwd` follows the agent's `cd`, but a transcript's folder is named after the start."""
-    names = transcript_path.replace("\\", "/").split("/")[-4:-1]
+    # Editors on Windows spell the drive in lower case.
+    names = transcript_path.lower().replace("\\", "/").split("/")[-4:-1]
     # A name is as long as its folder's path.
     candidates = [path for path in ancestors(forward_slashes(cwd)) if len(path) in map(len, names)]
-    return next((path for path in candidates if transcript_folder_name(path) in names), cwd)
+    return next((path for path in candidates if transcript_folder_name(path).lower() in names), cwd)
 
 
 def roots_for(project: Project, launch_folder: str, cwd: str) -> list[str]:
@@ -68,7 +69,8 @@ def relative(path: str, roots: list[str]) -> str:
 def _below(path: str, roots: list[str]) -> str | None:
     for root in roots:
         prefix = forward_slashes(root).rstrip("/") + "/"
-        if (path + "/").startswith(prefix):
+        start = (path + "/")[: len(prefix)]
+        if start == prefix or (prefix[1:3] == ":/" and start.lower() == prefix.lower()):
             return path[len(prefix) :]
     return None
 

@@ -30,6 +30,8 @@ def _run(command: str, extra_arguments: list[str], data: bytes) -> object:
         raise BadInput("the input is empty")
     route = f"{__file__} {os.environ.get('CLAUDE_PLUGIN_ROOT')}"
     payload = COMMANDS[command] | parse_object(data)
+    if "timestamp" in payload and os.environ.get("COPILOT_PROJECT_DIR"):
+        return None  # Copilot CLI also runs the hooks that a project has for Claude Code.
     return handle(payload, os.environ.get("CLAUDE_PROJECT_DIR"), route)
 
 

@@ -1,6 +1,7 @@
 """`install` and `uninstall`."""
 
 import os
+import shlex
 
 import click
 
@@ -125,7 +126,8 @@ def install(
     if not changes:
         click.echo("Already installed; nothing to change.")
     elif has_hooks and dry_run:
-        click.echo(f"The hooks would run: {claude_code.hook_command()}")
+        words = claude_code.words_in(claude_code.hook_command())
+        click.echo(f"The hooks would run: {shlex.join(words)}")
     elif has_hooks:
         click.echo(
             "Memory begins with your next Claude Code session, which also imports past ones."

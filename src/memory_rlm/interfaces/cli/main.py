@@ -84,7 +84,9 @@ for name, assumed in hooks.COMMANDS.items():
 def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows gives a pipe its legacy code page, in which JSON is invalid.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         sys.exit(cli.main(arguments, prog_name="memory-rlm", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from memory_rlm import hooks
 from memory_rlm.capture import mcp_edits, tools
 from memory_rlm.core import folders, launch
+from memory_rlm.core.paths import forward_slashes
 from memory_rlm.core.project import Project
 from memory_rlm.hooks.warm import calls
 from memory_rlm.setup.install import jsonc
@@ -21,6 +23,7 @@ from memory_rlm.setup.install.text_file import Refusal, TextFile
 NAME = "claude-code"
 TITLE = "Claude Code"
 SERVER_NAME = "memory-rlm"
+ON_WINDOWS = sys.platform == "win32"
 _EDITING = "|".join(f"[{verb[0].upper()}{verb[0]}]{verb[1:]}" for verb in mcp_edits.VERBS)
 HOOK_MATCHERS = {
     "SessionStart": None,
@@ -79,9 +82,18 @@ class SettingsFile(TextFile):
 
 
 def hook_command() -> str:
-    """A shell line, which every version of the client takes. On Windows its shell is Git Bash."""
-    words = [*launch.command("memory_rlm.hooks", stdlib_only=True), "hook"]
-    return shlex.join(word.replace(os.sep, "/") for word in words)
+    """A shell line, which every version of the client takes.
+
+    On Windows its shell is Git Bash, or PowerShell if there is none.
+    """
+    command = launch.command("memory_rlm.hooks", stdlib_only=True)
+    words = [word.replace(os.sep, "/") for word in [*command, "hook"]]
+    return launch.line_for_both_shells(words) if ON_WINDOWS else shlex.join(words)
+
+
+def words_in(line: str) -> list[str]:
+    """The reverse of `hook_command`."""
+    return shlex.split(line.rpartition("<#\nexec ")[2].removesuffix(" #>"))
 
 
 def _entries(event: str, command: str, server: str | None) -> list[dict[str, Any]]:
@@ -121,6 +133,17 @@ def settings_path(project: Project | None) -> str:
 
 def state_path() -> str:
     return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or folders.home(), ".claude.json")
+
+
+def state_keys(folder: str) -> list[str]:
+    """A project's keys in the state file. A terminal starts the client in C:, an editor in c:."""
+    path = forward_slashes(folder)
+    return [path, path[0].lower() + path[1:]] if path[1:3] == ":/" else [path]
+
+
+def is_turned_off(project: Project, state: SettingsFile, server: str = SERVER_NAME) -> bool:
+    keys = {*state_keys(project.root), *state_keys(project.work_folder)}
+    return any(_turns_off(state.table("projects", key), server) for key in keys)
 
 
 def is_detected() -> bool:
@@ -165,6 +188,28 @@ def _set_hooks(settings: SettingsFile, wanted: dict[str, dict[str, Any]]) -> Non
     settings.update(("hooks",), table)
 
 
+def _set_server(state: SettingsFile, keys: tuple[str, ...], wired: bool) -> None:
+    servers = dict(state.table(*keys))
+    previous = servers.get(SERVER_NAME)
+    if wired:
+        servers[SERVER_NAME] = (previous if isinstance(previous, dict) else {}) | server_entry()
+    else:
+        servers.pop(SERVER_NAME, None)
+    state.update(keys, servers)
+
+
+def _turns_off(entry: object, server: str) -> bool:
+    """Whether `/mcp` has turned the server off in this entry of the state file's projects."""
+    names = entry.get("disabledMcpServers") if isinstance(entry, dict) else None
+    return isinstance(names, list) and server in names
+
+
+def _is_off_anywhere(state: SettingsFile) -> bool:
+    """There, each hook that went through the server would show an error."""
+    entries = state.table("projects").items()
+    return any(_turns_off(entry, SERVER_NAME) and os.path.isdir(key) for key, entry in entries)
+
+
 def is_warm(project: Project | None) -> bool:
     return calls.TOOL in str(SettingsFile(settings_path(project)).data.get("hooks"))
 
@@ -172,16 +217,14 @@ def is_warm(project: Project | None) -> bool:
 def plan(project: Project | None, wired: bool, warm: bool = False) -> list[SettingsFile]:
     """Both files as they should be, for the user or one project. Nothing is written yet."""
     settings, state = SettingsFile(settings_path(project)), SettingsFile(state_path())
-    owner = ("projects", project.root.replace(os.sep, "/")) if project else ()
-    servers = dict(state.table(*owner, "mcpServers"))
-    if wired:
-        _set_hooks(settings, hook_groups(hook_command(), SERVER_NAME if warm else None))
-        previous = servers.get(SERVER_NAME)
-        servers[SERVER_NAME] = (previous if isinstance(previous, dict) else {}) | server_entry()
+    # Copilot CLI reads a project's settings too, and rejects the file over one `mcp_tool` hook.
+    server = SERVER_NAME if warm and not project and not _is_off_anywhere(state) else None
+    _set_hooks(settings, hook_groups(hook_command(), server) if wired else {})
+    if project:
+        for key in state_keys(project.root):
+            _set_server(state, ("projects", key, "mcpServers"), wired)
     else:
-        _set_hooks(settings, {})
-        servers.pop(SERVER_NAME, None)
-    state.update((*owner, "mcpServers"), servers)
+        _set_server(state, ("mcpServers",), wired)
     return [settings, state]
 
 

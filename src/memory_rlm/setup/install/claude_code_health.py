@@ -1,7 +1,6 @@
 """What Claude Code's files say about our hooks, server and plugin."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ from memory_rlm.core import environments, folders
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project
 from memory_rlm.setup.install import claude_code
-from memory_rlm.setup.install.claude_code import SettingsFile
+from memory_rlm.setup.install.claude_code import SettingsFile, is_turned_off, words_in
 from memory_rlm.setup.install.health import Wiring, install_advice, missing_part, reason, words_of
 
 _wiring = partial(Wiring, claude_code.NAME, claude_code.TITLE)
@@ -63,7 +62,7 @@ def _our_hooks(settings: SettingsFile) -> list[tuple[str, list[str] | None]]:
                     found.append((event, None))
                     continue
                 try:
-                    words = words_of(entry) if "args" in entry else shlex.split(entry["command"])
+                    words = words_of(entry) if "args" in entry else words_in(entry["command"])
                 except (ValueError, AttributeError):
                     words = []
                 found.append((event, words))
@@ -79,13 +78,6 @@ def _server(project: Project, state: SettingsFile) -> tuple[object, bool, str]:
     if entry := shared.table("mcpServers").get(claude_code.SERVER_NAME):
         return entry, True, shared.path
     return state.table("mcpServers").get(claude_code.SERVER_NAME), False, state.path
-
-
-def _is_turned_off(project: Project, state: SettingsFile, server: str) -> bool:
-    """By `/mcp`, which keeps a list for each project."""
-    places = {folder.replace(os.sep, "/") for folder in (project.root, project.work_folder)}
-    tables = (state.table("projects", folder) for folder in places)
-    return any(server in _listed(table.get("disabledMcpServers")) for table in tables)
 
 
 def _broken(for_project: bool, path: str, detail: str, fix: str = "") -> Wiring:
@@ -112,7 +104,13 @@ class _Installation:
         if not (self.plugin or self.hooks or self.server):
             detail, fix = "no hooks and no MCP server", install_advice(False)
             return [_wiring(False, self.user.path, "absent", detail, fix, can_rewire=True)]
-        checks = (self._hooks_off, self._cannot_start, self._incomplete, self._server_off)
+        checks = (
+            self._hooks_off,
+            self._cannot_start,
+            self._incomplete,
+            self._server_off,
+            self._unfit_for_copilot,
+        )
         if problems := [problem for check in checks for problem in check()]:
             return problems
         detail = "the plugin is enabled" if self.plugin else "hooks and MCP server"
@@ -155,16 +153,21 @@ class _Installation:
             yield _broken(self.for_project, self.state.path, detail)
 
     def _server_off(self) -> Iterator[Wiring]:
-        fix = "turn it on again with /mcp"
-        is_warm = any(words is None for hooks in self.hooks.values() for _, words in hooks)
-        if is_warm and _is_turned_off(self.project, self.state, claude_code.SERVER_NAME):
-            fix += ", or do without it: memory-rlm install --commands-only"
-            if self.user not in self.hooks:
-                fix += " --project"
-        elif not (self.plugin and _is_turned_off(self.project, self.state, _PLUGIN_SERVER)):
-            return
         detail = "the MCP server is turned off here, so the hooks that go through it fail"
-        yield _broken(self.for_project, self.state.path, detail, fix)
+        if self._is_warm(self.user) and is_turned_off(self.project, self.state):
+            fix = "turn it on again with /mcp, or do without it: memory-rlm install --commands-only"
+            yield _wiring(False, self.state.path, "broken", detail, fix, can_rewire=True)
+        elif self.plugin and is_turned_off(self.project, self.state, _PLUGIN_SERVER):
+            yield _broken(self.for_project, self.state.path, detail, "turn it on again with /mcp")
+
+    def _is_warm(self, file: SettingsFile) -> bool:
+        return any(words is None for _, words in self.hooks.get(file, []))
+
+    def _unfit_for_copilot(self) -> Iterator[Wiring]:
+        """Earlier releases wrote such hooks."""
+        local = self.files[-1]
+        if local is not self.user and self._is_warm(local):
+            yield _broken(True, local.path, "Copilot CLI rejects this file over its mcp_tool hooks")
 
 
 def survey(project: Project) -> list[Wiring]:
