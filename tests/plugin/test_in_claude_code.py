@@ -1,6 +1,7 @@
 """The plugin in the real Claude Code. One test builds the real environment."""
 
 import json
+import re
 
 import pytest
 from support.claude import CLIENT, PLUGIN_SERVER, briefings_in, call, run_claude, say
@@ -81,7 +82,9 @@ def test_from_install_to_tools_in_the_first_session(box):
 
     [environment] = plugin.environments()
     found = [path.stem for path in environment.glob("lib/*/site-packages/*.dist-info")]
-    pins = (REPOSITORY / "constraints.txt").read_text().lower().replace("-", "_").split()
+    pins = re.split(
+        r"[;\s]", (REPOSITORY / "constraints.txt").read_text().lower().replace("-", "_")
+    )
     unpinned = {n.split("-")[0] for n in found if n.lower().replace("-", "==") not in pins}
     assert not unpinned
     assert any(name.startswith("fastembed") for name in found)
