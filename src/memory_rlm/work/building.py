@@ -60,13 +60,23 @@ def derive(db: Connection, session_id: str, since: float) -> list[tuple[Piece, s
     return found
 
 
+def _changes(db: Connection, session_id: str) -> tuple[list[Piece], list[tuple[Piece, str, str]]]:
+    """The stored pieces that new events may change, and what takes their place."""
+    known = pieces.of_session(db, session_id)
+    settled = _settled(known, _first_change(db, session_id))
+    since = known[len(settled)].started if settled else 0
+    return known[len(settled) :], derive(db, session_id, since)
+
+
 def _divide(db: Connection, session_id: str) -> None:
+    # Worked out while hooks are free to write, and again if one did.
+    version = db.execute("PRAGMA data_version").fetchone()
+    stored, derived = _changes(db, session_id)
     with Transaction(db):
-        known = pieces.of_session(db, session_id)
-        settled = _settled(known, _first_change(db, session_id))
-        former = {piece.number: piece for piece in known[len(settled) :]}
-        since = known[len(settled)].started if settled else 0
-        for piece, subject, conclusion in derive(db, session_id, since):
+        if db.execute("PRAGMA data_version").fetchone() != version:
+            stored, derived = _changes(db, session_id)
+        former = {piece.number: piece for piece in stored}
+        for piece, subject, conclusion in derived:
             before = former.pop(piece.number, None)
             if not before:
                 query = "UPDATE pieces SET linked = 0 WHERE ended > ?1 AND started > ?1 AND linked"

@@ -61,9 +61,19 @@ class Change:
 
 def read(project: Project, ids: list[str], seconds: float = 30) -> list[Change]:
     """Those that git can show. A clone may lack some of its files."""
-    arguments = ("log", "--no-walk=unsorted", "--stdin", *_LAYOUT, *_PATCH)
+    # A file of over a megabyte is generated, and counts as binary.
+    arguments = (
+        "-c",
+        "core.bigFileThreshold=1m",
+        "log",
+        "--no-walk=unsorted",
+        "--stdin",
+        *_LAYOUT,
+        *_PATCH,
+    )
+    deadline = time.monotonic() + seconds
     output = git.run(project.work_folder, *arguments, stdin="\n".join(ids), timeout=seconds)
-    if output is None and len(ids) > 1:
+    if output is None and len(ids) > 1 and time.monotonic() < deadline:
         return [change for each in ids for change in read(project, [each], seconds / len(ids))]
     return [Change(record) for record in re.split(r"(?m)^\0", output or "")[1:]]
 
@@ -133,12 +143,20 @@ def _refs(names: list[str]) -> list[str]:
     return [f"refs/{place}/{name}" for name in names for place in ("heads", "remotes/origin")]
 
 
-def _reachable(project: Project, refs: list[str], since: float) -> dict[str, float] | None:
+def _reachable(
+    project: Project, refs: list[str], since: float, seconds: float
+) -> dict[str, float] | None:
     """By id, the time of each commit, newest first."""
     options = ("--no-merges", "--timestamp", f"--max-age={int(since)}", f"-n{_MAX_COMMITS}")
     stdin = "".join(f"{ref}\n" for ref in refs)
     output = git.run(
-        project.work_folder, "rev-list", *options, "--ignore-missing", "--stdin", stdin=stdin
+        project.work_folder,
+        "rev-list",
+        *options,
+        "--ignore-missing",
+        "--stdin",
+        stdin=stdin,
+        timeout=min(seconds, 60),
     )
     if output is None:
         return None
@@ -185,10 +203,12 @@ def update(project: Project, db: Connection, seconds: float = float("inf")) -> b
         return True
     branches = [name for (name,) in db.execute("SELECT DISTINCT branch FROM pieces") if name]
     branches = [name for name in branches if re.fullmatch(r"[^\s:^~@]+", name) and ".." not in name]
-    merged = _reachable(project, trunks, since - SLACK_SECONDS)
-    reachable = _reachable(project, ["HEAD", *trunks, *_refs(branches)], since - SLACK_SECONDS)
+    merged = _reachable(project, trunks, since - SLACK_SECONDS, seconds)
+    reachable = _reachable(
+        project, ["HEAD", *trunks, *_refs(branches)], since - SLACK_SECONDS, seconds
+    )
     if reachable is None or merged is None:
-        return True
+        return time.monotonic() < deadline
     _follow_history(db, reachable, merged)
     known = {commit for (commit,) in db.execute("SELECT id FROM commits")}
     unread = [commit for commit in reachable if commit not in known]
