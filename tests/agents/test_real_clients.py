@@ -54,9 +54,8 @@ def test_work_passes_both_ways(box, name):
     run_claude(box, "Limit the coupons of a basket to three", *turns, env=AS_A_PERSON)
     box.wait_for_worker()
 
-    requests = []
     steps = steps_of(name, str(box.root / "refunds.py"))
-    sent = run_agent(box, name, PROMPT, *steps, requests=requests)
+    sent = run_agent(box, name, PROMPT, *steps)
     assert "A basket takes three coupons at most." in sent[0]
     assert "whole cents" in sent[0]
     _, (request,) = run_claude(box, "Hello", [say("Hi")], env=AS_A_PERSON)
@@ -66,7 +65,8 @@ def test_work_passes_both_ways(box, name):
     assert box.json("import")["added"] == 0
     own = [event for event in box.events() if event.client == name and event.type != "title"]
     assert [e.type for e in own] == ["request", "error", "code_edit", "error", "explanation"]
-    assert (own[0].text, own[-1].text, own[0].sender) == (PROMPT, REPLY, None)
+    sender = "script" if name in ("copilot", "opencode") else None  # These tell of `-p` and `run`.
+    assert (own[0].text, own[-1].text, own[0].sender) == (PROMPT, REPLY, sender)
     assert own[1].output.startswith("Exit code 3\nbroken") and "memory-rlm" not in own[3].output
     assert own[2].files == ["refunds.py"] and NEW in own[2].changes[0][1]
     assert {own[0].seen, own[2].seen} == {BY_HOOK | BY_TRANSCRIPT}
@@ -74,3 +74,17 @@ def test_work_passes_both_ways(box, name):
     assert f"with {name}" in box.cli("log").stdout
     assert "last event" in box.cli("doctor", status=None).stdout
     assert "error" not in box.log and "warning" not in box.log
+
+
+def test_a_copilot_subagents_work_is_its_parents_and_stored_once(box):
+    box.cli("install", "--client", "copilot")
+    task = {"description": "Look", "prompt": "Look around", "agent_type": "explore", "name": "a"}
+    look = ("bash", {"command": "echo looked", "description": "Look"})
+    run_agent(box, "copilot", PROMPT, ("task", task | {"mode": "sync"}), look, "Seen it", REPLY)
+    box.wait_for_worker()
+    assert [(event.text, bool(event.agent)) for event in box.events()] == [
+        (PROMPT, False),
+        ("$ echo looked\nlooked", True),
+        ("Seen it", True),
+        (REPLY, False),
+    ]

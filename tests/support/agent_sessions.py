@@ -172,11 +172,11 @@ def _in_opencodes_database(folder, export):
     with closing(sqlite3.connect(folder / "opencode.db")) as db, db:
         db.executescript(
             "CREATE TABLE IF NOT EXISTS session (id, parent_id, directory, title, time_created,"
-            " time_updated); CREATE TABLE IF NOT EXISTS part (id, message_id, data);"
+            " time_updated, permission); CREATE TABLE IF NOT EXISTS part (id, message_id, data);"
             "CREATE TABLE IF NOT EXISTS message (id, session_id, time_created, time_updated, data)"
         )
         row = info["id"], info["directory"], info["title"], BEGAN_MS
-        db.execute("INSERT INTO session VALUES (?1, NULL, ?2, ?3, ?4, ?4)", row)
+        db.execute("INSERT INTO session VALUES (?1, NULL, ?2, ?3, ?4, ?4, NULL)", row)
         for each in export["messages"]:
             own = each["info"]
             row = own["id"], info["id"], own["time"]["created"], json.dumps(own)

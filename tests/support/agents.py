@@ -111,15 +111,13 @@ _CLIENTS = {
 }
 
 
-def run_agent(box, name, prompt, *steps, requests=None):
+def run_agent(box, name, prompt, *steps):
     """A step is a reply, or a tool's name and input. Returns the text of each request."""
     (command, streamed), script, sent = _CLIENTS[name], list(steps), []
 
     def answer(path, request):
         if not request.get("tools"):
             return streamed("A title by the client")
-        if requests is not None:
-            requests.append(request)
         sent.append("\n".join(_strings({k: v for k, v in request.items() if k != "tools"})))
         return streamed(script.pop(0) if script else "ok")
 

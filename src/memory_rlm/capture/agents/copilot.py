@@ -9,6 +9,7 @@ from memory_rlm.capture.agents.common import mapping, number
 from memory_rlm.capture.fields import label_field, path_field, text_field
 from memory_rlm.capture.payloads import Payload
 from memory_rlm.core import folders
+from memory_rlm.core.event import SCRIPT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -132,6 +133,7 @@ def launch_folder(path: str, records: Iterable[dict[str, Any]], places: list[str
 
 class Reader(common.SessionReader):
     client = "copilot"
+    _last_prompt: tuple[Event, ...] = ()
 
     def read(self, record: dict[str, Any]) -> list[Event]:
         self.set_time(record.get("timestamp"))
@@ -140,13 +142,19 @@ class Reader(common.SessionReader):
         agent = label_field(record, "agentId") or label_field(data, "parentToolCallId")
         self.carried["agent"] = agent
         if kind in ("session.start", "session.resume", "session.context_changed"):
+            if kind == "session.resume":
+                self.carried["sender"], self._last_prompt = None, ()
             place = mapping(data.get("context")) or data
             self.carried["session"] = label_field(data, "sessionId") or self.carried["session"]
             self.carried.update(cwd=path_field(place, "cwd"), branch=label_field(place, "branch"))
         elif kind == "user.message" and not agent:
             # A source marks what a skill, a schedule or the client itself has sent.
             if data.get("source") in (None, "user") and not data.get("isAutopilotContinuation"):
-                return self.prompt(common.without_ours(text_field(data, "content")), record_id)
+                events = self.prompt(common.without_ours(text_field(data, "content")), record_id)
+                self._last_prompt = tuple(events)
+                return events
+        elif kind == "system.message" and not agent:
+            return self._learn_sender(text_field(data, "content"))
         elif kind == "assistant.message":
             return self.reply(text_field(data, "content"), record_id)
         elif kind == "session.title_changed":
@@ -161,6 +169,15 @@ class Reader(common.SessionReader):
         elif kind.partition(".")[0] not in _FAMILIES:
             return self.skip_unknown()
         return []
+
+    def _learn_sender(self, system_prompt: str) -> list[Event]:
+        """Only this tells of `-p`, and it may follow the prompt, which is then given again."""
+        is_script = "You are running in non-interactive mode" in system_prompt[:500]
+        self.carried["sender"] = SCRIPT if is_script else None
+        marked = list(self._last_prompt) if is_script else []
+        for event in marked:
+            event.detail["sender"] = SCRIPT
+        return marked
 
     def _finish(self, call_id: str, data: dict[str, Any]) -> list[Event]:
         if call_id not in self.open_calls:

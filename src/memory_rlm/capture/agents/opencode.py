@@ -15,6 +15,7 @@ from memory_rlm.capture.fields import label_field, objects, path_field, text_fie
 from memory_rlm.capture.payloads import Payload
 from memory_rlm.core import folders
 from memory_rlm.core.errors import BadInput
+from memory_rlm.core.event import SCRIPT
 from memory_rlm.core.text import tag_content
 from memory_rlm.store import database
 
@@ -35,6 +36,7 @@ _IDLE_PARTS = (
     "step-start", "subtask",
 )
 # fmt: on
+_NO_QUESTIONS = {"permission": "question", "pattern": "*", "action": "deny"}
 _NOT_RUN = ("rejected permission", "dismissed this question", "Tool execution aborted")
 
 
@@ -153,9 +155,10 @@ def last_change(path: str) -> float:
 
 def _rows(path: str, since: float) -> Iterator[dict[str, Any]]:
     file, _, session = path.rpartition("#")
-    query = "SELECT parent_id, directory, title, time_created FROM session WHERE id = ?"
-    for parent, directory, title, created in _query(file, query, session):
-        info = {"id": session, "parentID": parent, "directory": directory, "title": title}
+    query = "SELECT parent_id, directory, title, time_created, permission FROM session WHERE id = ?"
+    for parent, directory, title, created, rules in _query(file, query, session):
+        info = {"id": session, "parentID": parent, "directory": directory}
+        info |= mapping(f'{{"permission": {rules or "null"}}}')
         yield {"session": info | {"time": {"created": created}}}
         query = (
             "SELECT id, data FROM message WHERE session_id = ? AND time_created >= ?"
@@ -198,6 +201,9 @@ class Reader(common.SessionReader):
             own, parent = label_field(info, "id"), label_field(info, "parentID")
             self.carried["session"] = parent or own or self.carried["session"]
             self.carried["agent"] = parent and own
+            # `opencode run` forbids questions, since nobody is there to answer.
+            is_script = _NO_QUESTIONS in objects(info.get("permission"))
+            self.carried["sender"] = SCRIPT if is_script else None
             self.set_time(mapping(info.get("time")).get("created"))
             self.carried["created"] = self.carried["time"] if "time" in info else 0
             return []

@@ -31,8 +31,9 @@ class Source:
     def records(self, since: float = 0) -> Iterator[dict[str, Any]]:
         """Of JSON Lines only the first. What is older than `since` may be left out."""
         if self.document is None:
-            return head_records(self.path)
-        return iter(agents.adapter(self.client).records_in(self.path, self.document, since))
+            yield from head_records(self.path)
+            return
+        yield from agents.adapter(self.client).records_in(self.path, self.document, since)
 
     def launch_folder(self, project: Project) -> str:
         adapter = agents.adapter(self.client)

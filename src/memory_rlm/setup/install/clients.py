@@ -177,7 +177,8 @@ _ROWS = (
         "copilot",
         "Copilot CLI",
         # https://docs.github.com/copilot/how-tos/copilot-cli/customize-copilot/add-mcp-servers
-        signs=("{copilot}/config.json", "{copilot}/session-state"),  # VS Code makes the folder too.
+        # VS Code makes the folder too.
+        signs=("{copilot}/config.json", "{copilot}/session-state", f"{{copilot}}/{_COPILOT}"),
         program="copilot",
         user=Level((f"{{copilot}}/{_COPILOT}",), rules=("{copilot}/copilot-instructions.md",)),
         project=Level(
