@@ -84,6 +84,20 @@ def test_codex_scripts_subagents_and_forks_do_not_speak_for_the_person(box):
     assert {event.session_id for event in box.events()} == {"codex-1"}
 
 
+def test_a_person_who_resumes_a_scripts_copilot_session_is_a_person(box):
+    turns = [("One", "You are running in non-interactive mode"), ("Two", ""), ("Three", "Hello")]
+    records = samples.copilot(box.root)[:1]
+    for prompt, system in turns:
+        said = {"user.message": prompt, "system.message": system, "assistant.message": "Done"}
+        records += [
+            {"type": kind, "id": f"{kind} {prompt}", "data": {"content": text}}
+            for kind, text in said.items()
+            if text
+        ]
+    import_lines(box, records)
+    assert [event.sender for event in box.events("request")] == ["script", "script", None]
+
+
 def test_codex_plans_titles_and_rollbacks(box):
     records = samples.codex(box.root)
     steps = {"plan": [{"step": "Add a test", "status": "pending"}]}

@@ -142,8 +142,6 @@ class Reader(common.SessionReader):
         agent = label_field(record, "agentId") or label_field(data, "parentToolCallId")
         self.carried["agent"] = agent
         if kind in ("session.start", "session.resume", "session.context_changed"):
-            if kind == "session.resume":
-                self.carried["sender"], self._last_prompt = None, ()
             place = mapping(data.get("context")) or data
             self.carried["session"] = label_field(data, "sessionId") or self.carried["session"]
             self.carried.update(cwd=path_field(place, "cwd"), branch=label_field(place, "branch"))
@@ -156,6 +154,7 @@ class Reader(common.SessionReader):
         elif kind == "system.message" and not agent:
             return self._learn_sender(text_field(data, "content"))
         elif kind == "assistant.message":
+            self._last_prompt = ()
             return self.reply(text_field(data, "content"), record_id)
         elif kind == "session.title_changed":
             return self.title(text_field(data, "title"))
@@ -174,10 +173,11 @@ class Reader(common.SessionReader):
         """Only this tells of `-p`, and it may follow the prompt, which is then given again."""
         is_script = "You are running in non-interactive mode" in system_prompt[:500]
         self.carried["sender"] = SCRIPT if is_script else None
-        marked = list(self._last_prompt) if is_script else []
-        for event in marked:
-            event.detail["sender"] = SCRIPT
-        return marked
+        for event in self._last_prompt:
+            event.detail.pop("sender", None)
+            if is_script:
+                event.detail["sender"] = SCRIPT
+        return list(self._last_prompt) if is_script else []
 
     def _finish(self, call_id: str, data: dict[str, Any]) -> list[Event]:
         if call_id not in self.open_calls:
