@@ -106,6 +106,16 @@ def test_a_copilot_subagents_prompt_is_not_the_persons(box):
     assert box.events() == []
 
 
+def test_a_reply_that_is_written_after_the_last_hook_is_in_the_next_briefing(box):
+    event, fields = payloads("copilot", box.root)[0]
+    send("copilot", event, fields)
+    send("copilot", "agentStop", fields)
+    send("copilot", "sessionEnd", fields)
+    path = box.home / ".copilot/session-state/copilot-1/events.jsonl"
+    path.write_text(samples.as_lines(samples.copilot(box.root)))
+    assert REPLY in box.briefing()
+
+
 def test_vscode_and_copilot_cli_are_wired_apart(box):
     box.cli("install", "--client", "copilot")
     assert "Code/User/mcp.json" in box.cli("install", "--client", "vscode").stdout

@@ -31,6 +31,8 @@ _COMPACTION_SECONDS = 1.0
 _WORK_SECONDS = 0.5
 _MAX_EVENTS_DISTILLED = 2000
 _MAX_PROMPT_CHARS = 60_000
+# In `meta`. Another agent may write its reply only after its last hook, so a briefing looks again.
+_LATE_TRANSCRIPT = "late_transcript"
 _UPKEEP = (
     queue.DISTIL,
     queue.UPDATE_INDEX,
@@ -100,6 +102,7 @@ def _start(
         with Notebook(db) as book:
             judging.catch_up(book)
     if source != "compact":
+        _catch_up(project, db, database.get_meta(db, _LATE_TRANSCRIPT, ""), _TURN_SECONDS)
         enclosing.catch_up(project, db)
         _distil_latest(project, db)
     fulltext.update_one_batch(db)
@@ -127,6 +130,8 @@ def _distil_latest(project: Project, db: sqlite3.Connection) -> None:
 
 def _stop(project: Project, db: sqlite3.Connection, context: EventContext, payload: Payload) -> str:
     _catch_up(project, db, payload.transcript_path, _TURN_SECONDS)
+    if payload.client and payload.transcript_path:
+        database.set_meta(db, _LATE_TRANSCRIPT, well_formed(payload.transcript_path))
     heads.record(project, db, context.time)
     if fulltext.update_one_batch(db) or not building.update(db, _TURN_SECONDS):
         _hand_over(project, db, queue.UPDATE_INDEX)
@@ -145,9 +150,6 @@ def _before_compaction(
 
 
 def _end(project: Project, db: sqlite3.Connection, context: EventContext, payload: Payload) -> str:
-    if payload.client in ("copilot", "opencode"):
-        # These may write a turn's end only after its hook, and the next briefing needs it.
-        _catch_up(project, db, payload.transcript_path, _TURN_SECONDS)
     sessions.mark_ended(db, context.session_id, context.time)
     heads.record(project, db, context.time)
     if os.path.isfile(file_of(payload.transcript_path)):
