@@ -108,8 +108,8 @@ def test_odd_characters_come_back_whole(box):
     expected = "zebra 🎉 Größe \0 after \ufffd end"
     console = {"PYTHONIOENCODING": "cp1252"}
     assert box.json("search", "after", env=console, process=True)["results"][0]["text"] == expected
-    assert "\\U0001f389" in box.cli("search", "zebra", env=console, process=True).stdout
-    assert "\\U0001f389" in box.cli("brief", env=console, process=True).stdout
+    assert "🎉" in box.cli("search", "zebra", env=console, process=True).stdout
+    assert "🎉" in box.cli("brief", env=console, process=True).stdout
 
 
 def test_windows_paths(box):

@@ -57,6 +57,8 @@ def open_lines(log: Log, work: Work) -> list[str]:
 
 def _entry(log: Log, work: Work, last: Piece, since: float) -> str:
     facts = [standing(log, work)]
+    if last.is_scripted:
+        facts.append("run by a script")
     if work.pull_request:
         facts.append(f"PR #{work.pull_request}")
     if len(work.commits) == 1:
