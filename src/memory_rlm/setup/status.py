@@ -23,7 +23,7 @@ from memory_rlm.worker import queue as jobs
 _MAX_VAULT_PROBLEMS = 3
 
 
-def _capture_state(project: Project) -> str:
+def capture_state(project: Project) -> str:
     if switch.is_off():
         return "disabled"
     return "excluded" if project.excludes(project.work_folder) else "on"
@@ -71,7 +71,7 @@ def collect(project: Project, db: Connection) -> dict[str, Any]:
         "project": project.root,
         "database": path,
         "bytes": sum(os.path.getsize(p) for p in (path, f"{path}-wal") if os.path.exists(p)),
-        "capture": _capture_state(project),
+        "capture": capture_state(project),
         "events": sum(by_type.values()),
         "events_by_type": by_type,
         "sessions": sessions.count(db),

@@ -12,8 +12,8 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memory_rlm.interfaces.web import guards
-from memory_rlm.interfaces.web.api import changes, graph, notes, overview, recall
-from memory_rlm.interfaces.web.api.calls import answer
+from memory_rlm.interfaces.web.api import briefing, changes, graph, notes, overview, recall, work
+from memory_rlm.interfaces.web.api.calls import NotFound, answer
 from memory_rlm.interfaces.web.api.graph import AnswerCache
 
 _STATIC = Path(__file__).with_name("static")
@@ -64,7 +64,8 @@ def _file_route(address: str, path: Path) -> Route:
 
 def _refusal(_: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    return answer({"error": error.detail}, error.status_code, error.headers)
+    more = error.more if isinstance(error, NotFound) else {}
+    return answer({"error": error.detail, **more}, error.status_code, error.headers)
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:
@@ -82,7 +83,7 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 def application(folder: str, token: str, stopping: threading.Event) -> ASGIApp:
     """Setting `stopping` ends the streams of changes."""
     files = _files()
-    parts = (overview, recall, notes, graph, changes)
+    parts = (overview, work, recall, briefing, notes, graph, changes)
     routes = [route for part in parts for route in part.ROUTES]
     routes += [_file_route(address, path) for address, path in files.items()]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _refusal})

@@ -125,7 +125,7 @@ def candidates(graph: Graph, typed: str) -> list[str]:
     return sorted(set(found) - twins)
 
 
-def _similar(graph: Graph, typed: str) -> list[str]:
+def similar(graph: Graph, typed: str) -> list[str]:
     wanted = re.split("[:/#]", typed)[-1].casefold()[:80]
     ids = [*graph.entities, *graph.documents, *map(file_id, sorted(_known_paths(graph)))]
     names = {name_of(each).rpartition("/")[2].casefold(): each for each in reversed(ids)}
@@ -147,7 +147,7 @@ def resolve(graph: Graph, typed: str) -> str:
         listed = ", ".join(found[:_MAX_CANDIDATES]) + (f" and {more} more" if more > 0 else "")
         raise MemoryRlmError(f"{shown} could be {listed}; give one of these ids")
     plain = well_formed(typed).replace("\0", "").strip()
-    if re.search(r"\w$", plain) and (close := _similar(graph, plain)):
+    if re.search(r"\w$", plain) and (close := similar(graph, plain)):
         raise MemoryRlmError(f"there is no node {shown}; the closest are {', '.join(close)}")
     raise MemoryRlmError(
         f"there is no node {shown}; give a note's id, a path, the name of a symbol, entity or "

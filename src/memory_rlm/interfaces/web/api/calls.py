@@ -71,6 +71,14 @@ class Call:
             raise MemoryRlmError(f"{place}: {first['msg']}") from None
 
 
+class NotFound(HTTPException):
+    """A 404 whose answer has `more` beside the error."""
+
+    def __init__(self, cause: str, more: Json) -> None:
+        super().__init__(404, cause)
+        self.more = more
+
+
 @contextmanager
 def looking_up() -> Iterator[None]:
     """Around the look-up of what the address names, so that a miss is a 404."""

@@ -1,17 +1,29 @@
 """Routes about the memory as a whole."""
 
+from memory_rlm.capture import agents
 from memory_rlm.capture.quoting import iso_time
 from memory_rlm.core import times
+from memory_rlm.core.project import Project
 from memory_rlm.hooks import heartbeat
 from memory_rlm.interfaces.render import timeline
 from memory_rlm.interfaces.web.api.calls import Call, Json, route
 from memory_rlm.notes.vault import folder as vault_folder
 from memory_rlm.setup import status
-from memory_rlm.setup.health import capture_checks
+from memory_rlm.setup.health import capture_checks, setup_checks
+from memory_rlm.setup.install import agent_hooks, claude_code_health
+
+
+def _is_wired(here: Project) -> bool:
+    """Whether any agent has hooks. One that has only the MCP server records nothing."""
+    if any(each.state == "wired" for each in claude_code_health.survey(here)):
+        return True
+    return any(agent_hooks.is_wired(here, client) for client in agents.TITLES)
 
 
 def project(call: Call) -> Json:
-    return {"project": call.project.root, "branch": call.project.branch()}
+    here = call.project
+    state = {"capture": status.capture_state(here), "wired": _is_wired(here)}
+    return {"project": here.root, "branch": here.branch(), **state}
 
 
 def stats(call: Call) -> Json:
@@ -24,10 +36,15 @@ def capture(call: Call) -> Json:
         findings = list(capture_checks.hooks(call.project, db))
         in_vault = vault_folder.problems(call.project, db)
     seen = heartbeat.last_seen(call.project)
+    for client, title in agents.TITLES.items():
+        theirs = heartbeat.last_seen(call.project, client)
+        seen |= {f"{title} {name}": moment for name, moment in theirs.items()}
+    findings += [each for each in setup_checks.clients(call.project) if each.level == "problem"]
     problems = [str(each) for each in findings if each.level != "ok"]
     return {
         "hooks": {name: iso_time(seen[name]) for name in sorted(seen)},
         "problems": problems + in_vault,
+        "wired": _is_wired(call.project),
     }
 
 

@@ -1,12 +1,12 @@
-"""Routes for sessions and their events, for search, and for what is injected."""
+"""Routes for sessions and their events, and for search."""
 
 import math
 
-from memory_rlm.briefing import compose, receipts
-from memory_rlm.briefing.layout import Item, Section
+from memory_rlm.capture.quoting import clipped
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.event import TYPES
-from memory_rlm.interfaces.render import timeline
+from memory_rlm.interfaces.render import reports, timeline
+from memory_rlm.interfaces.web.api import work
 from memory_rlm.interfaces.web.api.calls import (
     Call,
     Count,
@@ -21,19 +21,17 @@ from memory_rlm.interfaces.web.api.calls import (
 from memory_rlm.notes.drafts import one_of
 from memory_rlm.search import completion
 from memory_rlm.store import activity, history, sessions
-from memory_rlm.store.notes import Notebook
 
-_SOURCES = ("startup", "resume", "compact")
-_MAX_LEFT_OUT = 5
-_EXCERPT_CHARS = 160
+_PREVIEWED_EVENTS = 20
+_PREVIEW_CHARS = 160
 
 
 def list_sessions(call: Call, limit: Limit = 50, offset: Count = 0) -> Json:
-    with call.memory.open() as db:
-        ids = sessions.recent(db, offset + limit)[offset:]
+    with call.memory.work() as log:
+        ids = sessions.recent(log.db, offset + limit)[offset:]
         return {
-            "sessions": [timeline.session(db, each) for each in ids],
-            "total": sessions.count(db),
+            "sessions": [work.session(log, each) for each in ids],
+            "total": sessions.count(log.db),
         }
 
 
@@ -41,9 +39,10 @@ def one_session(
     call: Call, type: Texts = (), limit: Limit = 100, page: Page = 1, around: str = ""
 ) -> Json:
     types = list({one_of("type", name, TYPES) for name in type} or TYPES)
-    with call.memory.open() as db:
+    with call.memory.work() as log:
+        db = log.db
         with looking_up():
-            session = timeline.session(db, sessions.resolve(db, call.id))
+            session = work.session(log, sessions.resolve(db, call.id))
         total = sum(session["events_by_type"].get(name, 0) for name in types)
         pages = max(math.ceil(total / limit), 1)
         if around:
@@ -93,51 +92,35 @@ def search(
     return {"query": query} | found.as_json()
 
 
-def _item(item: Item, section: Section, left_out: str = "") -> Json:
-    return item.entry(left_out, section.title) | {"text": item.forms[max(item.chosen, 0)]}
+def _forget(call: Call, dry_run: bool, item_id: str | None, session: str | None) -> Json:
+    result = call.memory.forget(item_id, session, dry_run=dry_run)
+    told = reports.forgotten_as_json(item_id or session, result, dry_run)
+    told["amount"] = reports.amount_forgotten(result)
+    if dry_run:
+        items = [(note.id, note.kind, note.text) for note in result.notes]
+        items += [(each.id, each.type, each.text) for each in result.events[:_PREVIEWED_EVENTS]]
+        told["preview"] = [
+            {"id": each, "kind": kind, "text": clipped(text, _PREVIEW_CHARS)[0]}
+            for each, kind, text in items
+        ]
+    return told
 
 
-def _section(section: Section) -> Json:
-    missing = [item for item in section.items if item.chosen < 0]
-    items = [_item(item, section) for item in section.shown()]
-    items += [_item(item, section, "no room") for item in missing[:_MAX_LEFT_OUT]]
-    return {"title": section.title, "items": items, "left_out": len(missing) + section.more}
+def forget_event(call: Call, dry_run: Flag = False) -> Json:
+    with call.memory.open() as db, looking_up():
+        event_id = history.get(db, call.id).id
+    return _forget(call, dry_run, event_id, None)
 
 
-def preview(call: Call, source: str = "startup", session: str = "") -> Json:
-    source = one_of("source", source, _SOURCES)
-    with call.memory.work() as log:
-        db = log.db
-        with looking_up():
-            session_id = sessions.resolve(db, session) if session else ""
-        if source != "startup" and not session:
-            session_id = compose.latest_session(db)
-        text, sections = compose.compose(call.project, db, session_id, source)
-    return {
-        "text": text,
-        "chars": len(text),
-        "budget": compose.budget(call.project, source),
-        "session_id": session_id or None,
-        "sections": [_section(section) for section in sections if section.items],
-    }
-
-
-def injections(call: Call, session: str = "", limit: Limit = 10) -> Json:
-    with call.memory.open() as db, Notebook(db) as book:
-        with looking_up():
-            session_id = sessions.resolve(db, session) if session else None
-        found = receipts.latest(db, session_id, limit)
-        for item in (item for each in found for item in each["items"]):
-            ids = item["ids"]
-            item["text"] = timeline.excerpt(book, ids[-1], _EXCERPT_CHARS) if ids else None
-    return timeline.injections(found)
+def forget_session(call: Call, dry_run: Flag = False) -> Json:
+    with call.memory.open() as db, looking_up():
+        session_id = sessions.resolve(db, call.id)
+    return _forget(call, dry_run, None, session_id)
 
 
 ROUTES = (
     route("/sessions", GET=list_sessions),
-    route("/sessions/{id:path}", GET=one_session),
-    route("/events/{id}", GET=event),
+    route("/sessions/{id:path}", GET=one_session, DELETE=forget_session),
+    route("/events/{id}", GET=event, DELETE=forget_event),
     route("/search", GET=search),
-    route("/briefing", GET=preview),
-    route("/injections", GET=injections),
 )

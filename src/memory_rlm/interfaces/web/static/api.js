@@ -23,13 +23,19 @@ export function stored(name, value) {
 
 // Not a cookie: those are sent to every port of this machine.
 const tokenGiven = new URLSearchParams(location.search).get("token");
-if (tokenGiven) {
-  stored("token", tokenGiven);
-  history.replaceState(null, "", location.pathname + location.hash);
-}
+if (tokenGiven) history.replaceState(null, "", location.pathname + location.hash);
+let token = tokenGiven || stored("token");
 
-function authorization() {
-  return { Authorization: `Bearer ${encodeURI(stored("token") ?? tokenGiven ?? "")}` };
+/** The tabs share a token only once the server has taken it, so an old address locks none out. */
+async function authorized(path, options) {
+  let response;
+  for (const candidate of new Set([token, stored("token") ?? token])) {
+    response = await fetch(`/api${path}`, { ...options, headers: { Authorization: `Bearer ${encodeURI(candidate ?? "")}` } });
+    if (response.ok && stored("token") !== candidate) stored("token", candidate);
+    if (response.ok) token = candidate;
+    if (response.status !== 401) break;
+  }
+  return response;
 }
 
 export function queryOf(params) {
@@ -40,7 +46,7 @@ export function queryOf(params) {
 async function call(path, options) {
   let response;
   try {
-    response = await fetch(`/api${path}`, { ...options, headers: authorization() });
+    response = await authorized(path, options);
   } catch (error) {
     states = null;
     if (error.name === "AbortError") throw error;
@@ -49,8 +55,8 @@ async function call(path, options) {
   states?.add(response.headers.get("Memory-State"));
   if (response.ok) return response.json();
   const isJson = response.headers.get("content-type") === "application/json";
-  const message = isJson ? (await response.json()).error : await response.text();
-  throw Object.assign(new Error(message), { status: response.status });
+  const { error: message, ...more } = isJson ? await response.json() : { error: await response.text() };
+  throw Object.assign(new Error(message), { status: response.status, more });
 }
 
 export const get = (path, params = {}) => call(path + queryOf(params));
@@ -58,13 +64,13 @@ export const send = (method, path, body) => call(path, { method, body: JSON.stri
 
 /** For a part of a view whose refusal must not take the rest of the view with it. */
 export function orRefusal(error) {
-  if (error.status === 400 || error.status === 404) return { error: error.message };
+  if (error.status === 400 || error.status === 404) return { ...error.more, error: error.message };
   throw error;
 }
 
 async function listen(signal, onEvent) {
-  const response = await fetch("/api/changes", { headers: authorization(), signal });
-  if (!response.ok) return;
+  const response = await authorized("/changes", { signal });
+  if (!response.ok) return response.status;
   states?.add(response.headers.get("Memory-State"));
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let part; !(part = await reader.read()).done; ) {
@@ -75,6 +81,7 @@ async function listen(signal, onEvent) {
 
 /**
  * Calls `onChange` once the stream is open, and then at each change.
+ * `onState` is told "live", "offline", or "locked" if the server refuses the token.
  * A hidden tab lets go of its stream, since a browser allows only six to one server.
  */
 export function watchChanges(onChange, onState) {
@@ -84,8 +91,8 @@ export function watchChanges(onChange, onState) {
     if (document.hidden) return;
     const { signal } = (watching = new AbortController());
     while (!signal.aborted) {
-      await listen(signal, () => (onState(true), onChange())).catch(() => {});
-      if (!signal.aborted) onState(false);
+      const status = await listen(signal, () => (onState("live"), onChange())).catch(() => {});
+      if (!signal.aborted) onState(status === 401 ? "locked" : "offline");
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
   }

@@ -11,7 +11,7 @@ import { VIEWS, drawSidebar, onKey } from "./shell.js";
 const LEAST_PAUSE_MS = 700;
 const CLOCK_MS = 30_000;
 // A change of one of these settings is another page, which starts at its top.
-const PLACES = { sessions: ["id", "event", "page", "type"], notes: ["page", "tab"] };
+const PLACES = { work: ["id", "page"], sessions: ["id", "event", "page", "type"], notes: ["page", "tab"] };
 const main = document.getElementById("view");
 const modules = new Map();
 let current = null;

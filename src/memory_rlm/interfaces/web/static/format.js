@@ -40,7 +40,14 @@ const formatter = (options) => {
 export const dateTime = formatter({ dateStyle: "medium", timeStyle: "short" });
 export const date = formatter({ dateStyle: "medium" });
 export const day = formatter({ month: "short", day: "numeric" });
+const weekday = formatter({ weekday: "long", year: "numeric", month: "long", day: "numeric" });
 export const clock = formatter({ hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+
+export function dayName(time) {
+  const midnight = (moment) => new Date(moment).setHours(0, 0, 0, 0);
+  const daysAgo = Math.round((midnight(Date.now()) - midnight(time)) / 86400_000);
+  return ["Today", "Yesterday"][daysAgo] ?? weekday(time);
+}
 
 export function span(seconds) {
   const [unit, size] = AGES.find(([, least]) => seconds >= least) ?? AGES.at(-1);

@@ -3,6 +3,7 @@
 const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
 const PAGE = "M6 3h8l5 5v13H6zM14 3v5h5";
 const PATHS = {
+  work: "M4 8h16v11H4zM9 8V5h6v3M4 13h16",
   overview: "M3 12h4l3-8 4 16 3-8h4",
   sessions: `${ring(12, 12, 9)}M12 7v5l3 2`,
   search: `${ring(11, 11, 7)}M16 16l5 5`,
@@ -18,6 +19,7 @@ const PATHS = {
   error: "M12 4l9 16H3zM12 10v4M12 17v.1",
   plan: "M9 6h11M9 12h11M9 18h11M4 6h1M4 12h1M4 18h1",
   checkpoint: "M4 12h16M9 4l3 4 3-4M9 20l3-4 3 4",
+  title: "M5 7V5h14v2M12 5v14M9 19h6",
   pin: "M9 4h6v6l3 5H6l3-5zM12 15v6M7 4h10",
   check: "M5 13l5 5 9-11",
   share: "M12 15V4M8 8l4-4 4 4M5 13v7h14v-7",

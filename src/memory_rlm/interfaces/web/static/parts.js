@@ -97,7 +97,7 @@ export function folded(key, lines, most, draw) {
 export function inSteps(key, items, step) {
   const most = lengths.get(key) ?? step;
   const onclick = () => (lengths.set(key, most + step), redraw());
-  const label = `Show ${Math.min(step, items.length - most)} more`;
+  const label = `Show ${Math.min(step, items.length - most)} more${items.length - most > step ? ` of ${items.length - most}` : ""}`;
   return [items.slice(0, most), items.length > most && h("button.more", { onclick, "data-item": true }, label)];
 }
 

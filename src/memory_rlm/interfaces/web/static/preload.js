@@ -1,15 +1,16 @@
 // Ask at once for the files of the view in the address. Otherwise each would wait for its importer.
 {
   const NEEDS = {
+    work: ["views/work-page", "views/forgetting"],
     overview: [],
-    sessions: ["views/timeline"],
+    sessions: ["views/timeline", "views/forgetting"],
     search: [],
     notes: ["views/note-actions", "views/note-detail"],
     tasks: ["views/note-actions"],
     graph: ["views/graph-drawing", "views/graph-layout", "vendor/cytoscape"],
-    briefing: [],
+    briefing: ["views/briefing-actions", "views/forgetting", "views/note-actions"],
   };
-  const view = location.hash.match(/^#?\/?([^?]*)/)[1] || "overview";
+  const view = location.hash.match(/^#?\/?([^?]*)/)[1] || "work";
   for (const name of Object.hasOwn(NEEDS, view) ? [`views/${view}`, ...NEEDS[view]] : []) {
     document.head.append(Object.assign(document.createElement("link"), { rel: "modulepreload", href: `/static/${name}.js` }));
   }

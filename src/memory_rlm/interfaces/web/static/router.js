@@ -4,7 +4,7 @@ import { queryOf } from "./api.js";
 
 export function route() {
   const [, name, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
-  return { name: name || "overview", params: Object.fromEntries(new URLSearchParams(query)) };
+  return { name: name || "work", params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
 export const linkTo = (name, params = {}) => `#/${name}${queryOf(params)}`;
@@ -26,6 +26,7 @@ export const redraw = () => dispatchEvent(new Event("redraw"));
 
 /** Where an id of a note or an event is shown. */
 export function linkToItem(id) {
+  if (/^w\d+$/.test(id)) return linkTo("work", { id });
   if (/^[nu]\d+$/.test(id)) return linkTo("notes", { id });
   return /^e\d+$/.test(id) ? linkTo("sessions", { event: id }) : null;
 }

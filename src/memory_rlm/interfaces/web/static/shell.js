@@ -5,13 +5,13 @@ import { dialog } from "./dialogs.js";
 import { h, patch } from "./dom.js";
 import { capital } from "./format.js";
 import { icon } from "./icons.js";
-import { iconButton } from "./parts.js";
+import { iconButton, notice } from "./parts.js";
 import { linkTo, redraw, route } from "./router.js";
 
-export const VIEWS = ["overview", "sessions", "search", "notes", "tasks", "graph", "briefing"];
+export const VIEWS = ["work", "sessions", "search", "notes", "tasks", "graph", "briefing", "overview"];
 const THEMES = ["system", "light", "dark"];
 const KEYS = [
-  ["1 – 7", "Go to a view"],
+  [`1 – ${VIEWS.length}`, "Go to a view"],
   ["/", "Search"],
   ["j  k", "Next and previous item of a list"],
   ["Enter", "Open the item"],
@@ -20,7 +20,22 @@ const KEYS = [
   ["Esc", "Close a dialog, or leave a field"],
   ["?", "This list"],
 ];
-const shown = { project: "", branch: "", live: null };
+const shown = { project: "", branch: "", live: null, capture: "on", wired: true };
+// What keeps the page from being current, or the memory from growing: a word, a tone and advice.
+const TROUBLES = {
+  offline: ["Offline", "bad", "The server has stopped, so this page is out of date. `memory-rlm ui` starts it again."],
+  locked: ["Locked", "bad", "The server does not take this page's token. Open the address that `memory-rlm ui` printed."],
+  disabled: ["Capture is off", "warn", "Capture is off: nothing is recorded and no briefing is given. `memory-rlm enable` turns it on."],
+  excluded: ["Capture is off", "warn", "Capture is off: this project is in `capture.exclude_projects`."],
+  unwired: ["Not wired", "warn", "No client is wired, so nothing new is recorded and no briefing is given. Run `memory-rlm install`."],
+};
+
+/** `known` may hold a newer `capture` and `wired` than the sidebar has. */
+export function trouble(known = {}) {
+  const { live, capture, wired } = { ...shown, ...known };
+  const [word, tone, advice] = TROUBLES[live] ?? TROUBLES[capture] ?? (wired ? [] : TROUBLES.unwired);
+  return word && { word, tone, advice };
+}
 
 function switchTheme() {
   const { dataset } = document.documentElement;
@@ -36,7 +51,9 @@ function showKeys() {
 }
 
 export function drawSidebar(news = {}) {
+  const before = trouble()?.word;
   const { project, branch, live } = Object.assign(shown, news);
+  const wrong = trouble();
   const name = project.split(/[\\/]/).at(-1) || "memory-rlm";
   const { theme } = document.documentElement.dataset;
   const link = (view, at) =>
@@ -51,10 +68,12 @@ export function drawSidebar(news = {}) {
       h("div", h("strong", name), h("small", branch ? `memory-rlm · ${branch}` : "memory-rlm"))),
     h("nav", { "aria-label": "Views" }, VIEWS.map(link)),
     h("footer",
-      h("span.state", { class: live ? "good" : "bad", role: "status" }, live !== null && (live ? "Live" : "Offline")),
+      h("span.state", { class: wrong?.tone ?? "good", role: "status" }, wrong?.word ?? (live && "Live")),
       h("button.button.square.keys", { onclick: showKeys, title: "Keyboard", "aria-label": "Keyboard" }, "?"),
       iconButton(`Theme: ${theme}`, THEMES.includes(theme) ? theme : "system", switchTheme)),
   );
+  patch(document.getElementById("banner"), wrong && notice(wrong.advice, wrong.tone));
+  if (wrong?.word !== before) redraw();
 }
 
 function moveInList(step) {

@@ -3,21 +3,29 @@
 import { get, orRefusal } from "../api.js";
 import { h } from "../dom.js";
 import { MOMENTS, capital, counted, number, sum } from "../format.js";
-import { badge, card, choices, empty, heading, itemLink, meta, prose, when } from "../parts.js";
-import { linkTo } from "../router.js";
+import { badge, button, card, choices, empty, heading, itemLink, meta, prose, when } from "../parts.js";
+import { linkTo, linkWith, setParams } from "../router.js";
+import { trouble } from "../shell.js";
+import { actions } from "./briefing-actions.js";
 
+const [STEP, MAX_INJECTIONS] = [20, 980];
 const TABS = [["", "New session"], ["compact", "After compaction"], ["injected", "Last injected"]];
 const FORMS = [["", "With reasons"], ["exact", "Exact text"]];
 // Why a line without a score is there, by the start of its section's title.
 const REASONS = {
-  Session: "Where one of the latest sessions left off",
+  "Open:": "Unfinished work",
+  "Lately:": "Where recent work left off",
+  Changed: "From git",
+  Project: "From the code; `briefing.map_chars` sets its size",
   Usual: "Builds and tests that passed, the most used first",
   Notes: "The highest scores first",
   Open: "Not yet completed",
 };
+// Where the rest of a section is, by the start of its title.
+const LISTS = { Notes: "notes", Team: "notes", Open: "tasks", Other: "work" };
 
-export function load({ tab, session }) {
-  const asked = tab === "injected" ? get("/injections", { session, limit: 20 }) : get("/briefing", { source: tab, session });
+export function load({ tab, session, limit = STEP }) {
+  const asked = tab === "injected" ? get("/injections", { session, limit: Number(limit) + 1 }) : get("/briefing", { source: tab, session });
   return asked.catch(orRefusal);
 }
 
@@ -30,19 +38,23 @@ function why(item) {
   );
 }
 
-/** Each `[n12]` leads to its item. */
-const linked = (text) => text.split(/\[([neu]\d+)\]/).map((part, at) => (at % 2 ? itemLink(part) : prose(part)));
+/** Each `[n12]` or `[w40]` leads to its item. */
+const linked = (text) => text.split(/\[([neuw]\d+)\]/).map((part, at) => (at % 2 ? itemLink(part) : prose(part)));
 
 const line = (item, text) =>
-  h("li.line", { class: item.left_out && "inactive" },
+  h("li.line", { key: item.subject?.id ?? item.text, class: item.left_out && "inactive", "data-item": true, tabindex: -1 },
     h("div", h("p.text", text), why(item)),
-    !item.left_out && h("small", { title: "Characters" }, number(item.chars)));
+    actions(item),
+    h("small", { title: "Characters" }, !item.left_out && number(item.chars)));
 
 function section({ title, items, left_out: leftOut }) {
   const more = leftOut - items.filter((item) => item.left_out).length;
-  return card(title, h("span.muted", REASONS[title.split(" ")[0]]),
+  const work = title.match(/\[(w\d+)\], session/)?.[1];
+  const rest = work ? linkTo("work", { id: work }) : linkTo(LISTS[title.split(" ")[0]] ?? "search");
+  return h("section.card", { key: work ?? title },
+    h("header", h("h2.text", linked(title)), h("span.muted", prose(REASONS[title.split(" ")[0]] ?? ""))),
     h("ul.lines", items.map((item) => line(item, linked(item.text)))),
-    more > 0 && h("footer.muted", `${number(more)} more found no room. Search still finds them.`));
+    more > 0 && h("footer.muted", `${number(more)} more found no room. `, h("a", { href: rest }, "See them")));
 }
 
 function budget({ chars, budget: most, sections }) {
@@ -54,14 +66,18 @@ function budget({ chars, budget: most, sections }) {
     h(".meter", [...sections.filter(size), frame].map(share)));
 }
 
-function preview(data, form) {
+function preview(data, form, anyway) {
+  const withheld = trouble({ live: null, capture: data.capture });
+  if (withheld && data.text && !anyway) {
+    return empty("briefing", "No briefing is given", `${withheld.word}. `, h("a", { href: linkWith({ anyway: true }) }, "Show what it would say"));
+  }
   if (!data.text) {
     return empty("briefing", "Nothing would be injected", "A briefing is made from earlier sessions, notes and open tasks. There are none to tell of yet.");
   }
-  return [budget(data), form ? h("pre.card.exact", data.text) : data.sections.map(section)];
+  return [withheld && h("h2", "Not given: this is what a briefing would say"), budget(data), form ? h("pre.card.exact", data.text) : data.sections.map(section)];
 }
 
-function injected({ injections }) {
+function injected({ injections }, limit) {
   if (!injections.length) {
     return empty("briefing", "Nothing has been injected yet", "Each briefing and each recall is listed here, with its cost and what it left out.");
   }
@@ -75,14 +91,16 @@ function injected({ injections }) {
   const id = injections[0].session_id;
   return [
     h("p.muted", "Into session ", h("a.id", { href: linkTo("sessions", { id }) }, id.slice(0, 8)), ", the latest first. Each item is shown as it reads now."),
-    injections.map(receipt).reverse(),
+    injections.slice(-limit).map(receipt).reverse(),
+    injections.length > limit && h(".pager", h("span.muted", `The latest ${limit}`),
+      limit < MAX_INJECTIONS && button("Show earlier ones", null, () => setParams({ limit: limit + STEP }))),
   ];
 }
 
-export function draw(data, { tab = "", form = "" }) {
-  const content = () => (tab === "injected" ? injected(data) : preview(data, form));
+export function draw(data, { tab = "", form = "", limit = STEP, anyway }) {
+  const content = () => (tab === "injected" ? injected(data, Number(limit)) : preview(data, form, anyway));
   return [
-    heading("Briefing", "What the model is told, and why. Looking here injects nothing."),
+    heading("Briefing", "What goes into a briefing, and why. Looking here injects nothing."),
     h(".toolbar.apart", choices("Moment", "tab", tab, TABS), data.text && choices("Form", "form", form, FORMS)),
     data.error ? empty("briefing", "There is no such briefing", `${capital(data.error)}.`) : content(),
   ];

@@ -9,7 +9,9 @@ const SHAPES = { note: "ellipse", entity: "hexagon", document: "tag", file: "rou
 const PANS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
 export const ZOOMS = { "+": 1.3, "=": 1.3, "-": 1 / 1.3 };
 const [MARGIN_X, MARGIN_Y, MOST_FITTED_ZOOM, FONT_SIZE] = [64, 40, 1.6, 11];
-const [HUB_DEGREE, NODE_ROOM] = [8, 15];
+const [LABEL_MARGIN, NODE_ROOM] = [3, 15];
+const SIDES = [[0, 1, "center", "bottom"], [0, -1, "center", "top"], [1, 0, "right", "center"], [-1, 0, "left", "center"]];
+const ruler = document.createElement("canvas").getContext("2d");
 let cytoscape, cy, drawnScope, drawnTheme, labelling;
 
 /** Not imported above, so that it loads while the server works. */
@@ -34,11 +36,12 @@ function styles() {
   const [text, muted, line, surface, accent] = ["--text", "--muted", "--line-strong", "--surface", "--accent"].map((name) => colour(name));
   const font = { "font-family": getComputedStyle(document.body).fontFamily, "text-outline-color": surface };
   const rules = {
-    node: { ...font, color: text, "text-valign": "bottom" },
+    node: { ...font, color: text },
     "node.named": { label: "data(label)", "z-index": 1 },
     edge: { "line-color": line, "curve-style": "straight" },
     "node[?status]": { "background-opacity": 0.7, color: muted },
-    ".far": { opacity: 0.3 },
+    "edge.far": { opacity: 0.3 },
+    "node.far": { "background-opacity": 0.3, color: muted },
     "edge.near": { "line-color": accent, opacity: 0.7 },
     "node.chosen": { "underlay-color": accent, "underlay-opacity": 0.25, "underlay-padding": 7, "underlay-shape": "ellipse" },
   };
@@ -49,29 +52,44 @@ function styles() {
 }
 
 const overlap = (a, b) => a.x1 < b.x2 && b.x1 < a.x2 && a.y1 < b.y2 && b.y1 < a.y2;
-const boxAt = ({ x, y }, width, top, bottom) => ({ x1: x - width / 2, x2: x + width / 2, y1: y + top, y2: y + bottom });
+const boxAt = (x, y, width, height) => ({ x1: x - width / 2, x2: x + width / 2, y1: y - height / 2, y2: y + height / 2 });
+
+/** The places for a node's label, the best first. Their boxes have a margin. */
+function placesFor(node) {
+  const { x, y } = node.renderedPosition();
+  const [width, height] = [ruler.measureText(node.data("label")).width + 2 * LABEL_MARGIN, FONT_SIZE + 2 * LABEL_MARGIN];
+  const radius = node.data("size") / 2;
+  return SIDES.map(([across, down, halign, valign]) => ({
+    box: boxAt(x + across * (radius + width / 2), y + down * (radius + height / 2), width, height),
+    across, down, halign, valign,
+  }));
+}
 
 /** As on a map, nodes and labels keep their size at any zoom, and a label is shown where it has room. */
 function label() {
   cancelAnimationFrame(labelling);
   const unit = 1 / cy.zoom();
+  ruler.font = `${FONT_SIZE}px ${getComputedStyle(document.body).fontFamily}`;
   const rank = (node) => 1000 * node.hasClass("chosen") + 100 * node.hasClass("near") + node.data("size");
   const nodes = cy.nodes().toArray().sort((a, b) => rank(b) - rank(a));
-  const radius = (node) => node.data("size") / 2;
-  const dots = nodes.map((node) => boxAt(node.renderedPosition(), 1.4 * radius(node), -0.7 * radius(node), 0.7 * radius(node)));
+  const dots = nodes.map((node) => boxAt(node.renderedPosition("x"), node.renderedPosition("y"), 0.7 * node.data("size"), 0.7 * node.data("size")));
+  const isInside = ({ x1, x2, y1, y2 }) => x1 >= 0 && y1 >= 0 && x2 <= cy.width() && y2 <= cy.height();
   const written = [];
   cy.batch(() => {
     cy.edges().style({ width: unit });
     for (const node of nodes) {
-      const width = 0.56 * FONT_SIZE * node.data("label").length;
-      const box = boxAt(node.renderedPosition(), width, radius(node) + 2, radius(node) + FONT_SIZE + 4);
-      // The name of a hub may cover its neighbours, but no name may cover another.
-      const mayCover = node.hasClass("chosen") || node.degree() >= HUB_DEGREE;
-      const fits = ![...written, ...(mayCover ? [] : dots)].some((other) => overlap(box, other));
-      if (fits) written.push(box);
+      const free = placesFor(node).filter(({ box }) => isInside(box) && !written.some((other) => overlap(box, other)));
+      // Only the chosen node's name may cover other nodes, and no name may cover another.
+      const place = free.find(({ box }) => !dots.some((dot) => overlap(box, dot))) ?? (node.hasClass("chosen") && free[0]);
       const size = node.data("size") * unit;
-      node.toggleClass("named", fits);
-      node.style({ width: size, height: size, "font-size": FONT_SIZE * unit, "text-margin-y": 3 * unit, "text-outline-width": 2 * unit });
+      node.toggleClass("named", Boolean(place));
+      node.style({ width: size, height: size });
+      if (!place) continue;
+      written.push(place.box);
+      node.style({
+        "font-size": FONT_SIZE * unit, "text-outline-width": 2 * unit, "text-halign": place.halign, "text-valign": place.valign,
+        "text-margin-x": place.across * LABEL_MARGIN * unit, "text-margin-y": place.down * LABEL_MARGIN * unit,
+      });
     }
   });
 }
@@ -110,7 +128,7 @@ function begin(container) {
   cy?.destroy();
   cy = cytoscape({ container, minZoom: 0.1, maxZoom: 6, autounselectify: true, boxSelectionEnabled: false });
   drawnScope = drawnTheme = null;
-  cy.on("zoom drag", labelSoon);
+  cy.on("viewport drag resize", labelSoon);
   cy.on("tap", ({ target }) => (location.hash = linkWith({ node: target !== cy && target.isNode() ? target.id() : "none" })));
   cy.on("dbltap", "node", ({ target }) => (location.hash = linkWith({ around: target.id(), node: null })));
   cy.on("mouseover mouseout", "node", ({ type, target }) => {

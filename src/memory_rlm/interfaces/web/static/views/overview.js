@@ -5,20 +5,18 @@ import { h } from "../dom.js";
 import { MOMENTS, clock, counted, date, dateTime, day, number, sum } from "../format.js";
 import { card, choices, empty, facts, heading, notice, pathLabel, prose, when } from "../parts.js";
 import { linkTo } from "../router.js";
+import { trouble } from "../shell.js";
 
 const PERIODS = [["1d", "24 hours"], ["7d", "7 days"], ["30d", "30 days"], ["", "All time"]];
 const SERIES = [
-  ["request", "Conversation", ["request", "explanation", "plan", "checkpoint"]],
+  ["request", "Conversation", ["request", "explanation", "plan", "checkpoint", "title"]],
   ["code_edit", "Edits", ["code_edit"]],
   ["file_read", "Reads", ["file_read"]],
   ["bash_cmd", "Commands", ["bash_cmd"]],
   ["error", "Failures", ["error"]],
 ];
+const TOP_FILES = 10;
 const STEP_TITLES = { 1: "Events per hour", 24: "Events per day", 168: "Events per week", 672: "Events per four weeks" };
-const CAPTURE_OFF = {
-  disabled: "Capture is off. `memory-rlm enable` turns it on.",
-  excluded: "Capture is off: this project is in `capture.exclude_projects`.",
-};
 
 export async function load({ since }) {
   const [stats, capture, activity] = await Promise.all([get("/stats"), get("/capture"), get("/activity", { since })]);
@@ -73,17 +71,18 @@ function busiest(files) {
       h("td.optional", h(".meter", share("code_edit", edits), share("file_read", reads))),
       h("td", number(edits)), h("td", number(reads)));
   const head = h("tr", h("th", "File"), h("th.optional"), h("th", "Edits"), h("th", "Reads"));
-  return card("Busiest files", null,
+  return card("Busiest files", files.length >= TOP_FILES && h("span.muted", `The top ${TOP_FILES}`),
     files.length ? h("table", head, files.map(row)) : h("p.blank", "No file was read or edited in this period."));
 }
 
 function health(stats, capture) {
-  const problems = [CAPTURE_OFF[stats.capture], ...capture.problems, ...stats.problems].filter(Boolean);
+  const problems = [...capture.problems, ...stats.problems];
+  const wrong = trouble({ capture: stats.capture, wired: capture.wired });
   const hooks = Object.entries(capture.hooks).sort(([, a], [, b]) => b.localeCompare(a));
   const [tone, word] = problems.length ? ["warn", "Needs attention"] : hooks.length ? ["good", "Healthy"] : ["", "Waiting"];
   const waiting = [[stats.jobs, "job"], [stats.spooled, "spool file"], [stats.index_lag, "unindexed event"]]
     .filter(([count]) => count).map(([count, noun]) => counted(count, noun));
-  return card("Capture", h("span.state", { class: tone }, word),
+  return card("Capture", h("span.state", { class: wrong?.tone ?? tone }, wrong?.word ?? word),
     problems.map((text) => notice(text)),
     facts({
       "Last hook": hooks.length ? [`${hooks[0][0]}, `, when(hooks[0][1])] : prose("None has run here. `memory-rlm doctor` checks the wiring."),

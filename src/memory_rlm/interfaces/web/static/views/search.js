@@ -7,7 +7,7 @@ import { icon } from "../icons.js";
 import { badge, button, choices, empty, heading, kindBadge, liveInput, meta, notice, pathLabel, select, when } from "../parts.js";
 import { linkTo, linkToItem, setParams } from "../router.js";
 
-const STEP = 30;
+const [STEP, MAX_RESULTS] = [30, 990];
 const TYPES = [["", "Everything"], ["note", "Notes"], ["code", "Code"], ["document", "Documents"], ...Object.entries(EVENT_NAMES)];
 const PERIODS = [["", "Any time"], ["1d", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]];
 // By words unless asked, since a remote embedding model would be paid for at each key.
@@ -17,7 +17,8 @@ const SMALL_WORDS = /^(the|and|for|was|did|does|why|how|what|when|with|that|this
 
 export async function load({ q = "", mode = "keyword", limit = STEP, type, since, file, session }) {
   if (!q.trim()) return null;
-  return get("/search", { query: q, partial: true, mode, limit, type, since, file, session }).catch(orRefusal);
+  // One more than is shown, to know whether the list is cut.
+  return get("/search", { query: q, partial: true, mode, limit: Number(limit) + 1, type, since, file, session }).catch(orRefusal);
 }
 
 function highlighted(text, query) {
@@ -35,7 +36,9 @@ function result(hit, query) {
       hit.author, when(hit.time),
       hit.status && hit.status !== "active" && badge(capital(hit.status)),
       hit.cautions.map((text) => badge(capital(text), "warn"))),
-    h("p.snippet", { class: VERBATIM.has(hit.kind) && "mono" }, highlighted(hit.snippet, query)));
+    h("p.snippet", { class: VERBATIM.has(hit.kind) && "mono" }, highlighted(hit.snippet, query)),
+    meta(hit.work && h("span.origin", icon("work"), hit.work.title), hit.work?.revised_by && badge("Undone later", "warn"),
+      hit.session_id && `session ${hit.session_id.slice(0, 8)}`, hit.branch && `on ${hit.branch}`));
 }
 
 function results(found, { q, limit = STEP }) {
@@ -44,15 +47,17 @@ function results(found, { q, limit = STEP }) {
       "Prompts, replies, edits, commands, notes and code. Try a name, an error, or a question such as “what did we decide last week”.");
   }
   if (found.error) return notice(found.error, "bad");
-  const notices = found.notices.map((text) => notice(text));
+  const notices = found.notices.filter((text) => !text.endsWith("raise the limit.")).map((text) => notice(text));
   if (!found.results.length) return [notices, empty("search", "No results", `${capital(found.reason)}.`)];
-  const hasMore = found.results.length >= limit && limit < 10 * STEP;
-  const count = `${hasMore ? "The best " : ""}${counted(found.results.length, "result")}`;
+  const hits = found.results.slice(0, limit);
+  const hasMore = found.results.length > hits.length;
+  const more = () => setParams({ limit: Math.min(Number(limit) + STEP, MAX_RESULTS) });
+  const count = `${hasMore ? "The best " : ""}${counted(hits.length, "result")}`;
   return [
     notices,
     h("p.muted", { role: "status" }, found.query === q ? count : `${count} for “${found.query}”`),
-    h(".card.rows", { key: "results" }, found.results.map((hit) => result(hit, found.query))),
-    hasMore && h(".pager", button("More results", null, () => setParams({ limit: Number(limit) + STEP }))),
+    h(".card.rows", { key: "results" }, hits.map((hit) => result(hit, found.query))),
+    hasMore && h(".pager", limit < MAX_RESULTS ? button("More results", null, more) : h("span.muted", "There are more; narrow the search.")),
   ];
 }
 

@@ -4,8 +4,9 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { counted, dateTime, number, span, sum } from "../format.js";
 import { icon } from "../icons.js";
-import { choices, empty, heading, meta, pager, prose, when } from "../parts.js";
+import { button, choices, empty, heading, meta, pager, prose, when } from "../parts.js";
 import { linkTo } from "../router.js";
+import { forgetSession } from "./forgetting.js";
 import { timeline } from "./timeline.js";
 
 const PER_PAGE = 30;
@@ -46,7 +47,7 @@ function row(session) {
   });
   const href = linkTo("sessions", { id: session.id, page: isActive(session) && "last" });
   return h("a.row.session", { key: session.id, href, "data-item": true },
-    h("div", h(".title", session.title), about(session, when(session.last_active))),
+    h("div", h(".title", session.title, session.work.length > 1 && h("small", ` and ${session.work.length - 1} more`)), about(session, when(session.last_active))),
     h(".counts", counts));
 }
 
@@ -71,10 +72,13 @@ function detail({ session, events, page, pages }, { type = "", event }) {
   return [
     h("a.back", { href: linkTo("sessions") }, icon("back"), "Sessions"),
     h("header.heading", h("div", h("h1.clamp", session.title), about(session, dateTime(session.started))),
-      h("a.button", { href: linkTo("search", { session: session.id }) }, icon("search"), "Search in it")),
+      h(".tools",
+        h("a.button", { href: linkTo("search", { session: session.id }) }, icon("search"), "Search in it"),
+        button("Forget session", "forget", () => forgetSession(session), "wary"))),
+    session.work.length > 0 && h("nav.meta", { "aria-label": "Its work" }, "Work:", session.work.map(({ id, title }) => h("a", { href: linkTo("work", { id }) }, title))),
     session.summary_by === "llm" && h("p.muted", `A model's summary: ${session.summary}`),
     h(".toolbar.apart", choices("Events", "type", type, filters, { ...here, page: null }), paging()),
-    events.length ? timeline(events, event) : empty("sessions", "Nothing of this kind", "Choose another filter above."),
+    events.length ? timeline(events, event, { ...here, page }) : empty("sessions", "Nothing of this kind", "Choose another filter above."),
     paging(),
   ];
 }

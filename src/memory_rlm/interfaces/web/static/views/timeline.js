@@ -5,6 +5,7 @@ import { EVENT_NAMES, clock, date, dateTime } from "../format.js";
 import { icon } from "../icons.js";
 import { badge, folded, pathLabel, prose } from "../parts.js";
 import { linkToItem } from "../router.js";
+import { forgetButton } from "./forgetting.js";
 
 const DIFF_CLASSES = { "+": "added", "-": "removed", "@": "gap" };
 
@@ -45,9 +46,10 @@ const BODIES = {
   error: command,
   plan: (event) => h(".block", output(event.id, event.text, 6)),
   checkpoint: (event) => h(".block.compaction", h("header", "Compaction: what was saved of the context"), output(event.id, event.text, 4)),
+  title: (event) => h("p.text", h("span.muted", "Named "), event.text),
 };
 
-export function timeline(events, soughtId) {
+export function timeline(events, soughtId, place) {
   const entries = events.map((event, at) => {
     const isNewDay = !at || date(event.time) !== date(events[at - 1].time);
     const name = EVENT_NAMES[event.kind];
@@ -56,7 +58,8 @@ export function timeline(events, soughtId) {
       h("li.event", { key: event.id, "data-kind": event.kind, "data-sought": event.id === soughtId, "data-item": true, tabindex: -1 },
         h("a.clock", { href: linkToItem(event.id), title: `${event.id}, ${dateTime(event.time)}` }, clock(event.time)),
         h("span.mark", { title: name, role: "img", "aria-label": name }, icon(event.kind)),
-        h(".body", event.speaker === "subagent" && badge("Subagent"), BODIES[event.kind](event))),
+        h(".body", event.speaker === "subagent" && badge("Subagent"), BODIES[event.kind](event)),
+        forgetButton(event.id, place)),
     ];
   });
   return h("ol.timeline", entries);
