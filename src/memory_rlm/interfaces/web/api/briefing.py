@@ -15,15 +15,15 @@ from memory_rlm.interfaces.render import timeline
 from memory_rlm.interfaces.web.api.calls import Body, Call, Json, Limit, looking_up, route
 from memory_rlm.notes.drafts import one_of
 from memory_rlm.setup import status
-from memory_rlm.store import sessions
+from memory_rlm.store import pieces, sessions
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.notes import Notebook, is_note_id
-from memory_rlm.work.log import Log
+from memory_rlm.work.log import Log, Work
 
 _SOURCES = ("startup", "resume", "compact")
 _MAX_LEFT_OUT = 5
 _EXCERPT_CHARS = 160
-_COMMANDS = "Usual commands"
+_COMMANDS, _OTHER_WORK = "Usual commands", "Other work"
 
 
 def _subject(book: Notebook, item_id: str) -> Json | None:
@@ -37,36 +37,45 @@ def _subject(book: Notebook, item_id: str) -> Json | None:
     return {"id": note.id, "kind": note.kind, "pinned": note.pinned, "status": note.status}
 
 
-def _open_events(log: Log, section: Section) -> dict[str, str]:
-    """By the words that a work's section quotes of what is left open, the event that has them."""
-    named = re.fullmatch(r"Work (w\d+)", section.name)
-    try:
-        left = log.left_open(log.get(named[1])) if named else []
-    except MemoryRlmError:
-        # The briefing also tells of work that is not stored yet.
-        return {}
-    return {f"“{clipped(text, 160)[0]}”": f"e{event}" for _, text, event in left if event}
+def _work_in(log: Log, pattern: str, text: str) -> Work | None:
+    """The last that `text` names. A briefing may also tell of work that is not stored yet."""
+    numbers = [int(number) for number in re.findall(pattern, text)[-1:]]
+    return next(map(log.of, pieces.by_numbers(log.db, numbers)), None)
+
+
+def _work_subject(work: Work | None) -> Json | None:
+    return {"id": work.id, "session_id": work.last.session_id} if work else None
 
 
 def _section(log: Log, book: Notebook, section: Section) -> Json:
-    open_events = _open_events(log, section)
+    work = _work_in(log, r"^Work w(\d+)$", section.name)
+    left = log.left_open(work) if work else []
+    open_events = {f"“{clipped(text, 160)[0]}”": f"e{event}" for _, text, event in left if event}
 
-    def entry(item: Item, left_out: str = "") -> Json:
-        text = item.forms[max(item.chosen, 0)]
+    def subject_of(item: Item, text: str) -> Json | None:
+        if section.name.startswith(_OTHER_WORK):
+            return _work_subject(_work_in(log, r"” \[w(\d{1,18})\], ", item.forms[0]))
         ids = item.ids or [event for quoted, event in open_events.items() if text.endswith(quoted)]
         # Only an id at the end is ours; one further up may be part of a quotation.
         ids = ids or re.findall(r"\[([neu]\d+)\]$", text)
-        is_command = section.name == _COMMANDS and not ids
-        return item.entry(left_out, section.title) | {
-            "text": text,
-            "subject": _subject(book, ids[-1]) if ids else None,
-            "command": text[1:-1] if is_command else None,
-        }
+        return _subject(book, ids[-1]) if ids else None
+
+    def entry(item: Item, left_out: str = "") -> Json:
+        text = item.forms[max(item.chosen, 0)]
+        subject = subject_of(item, text)
+        command = text[1:-1] if section.name == _COMMANDS and not subject else None
+        told = {"text": text, "subject": subject, "command": command}
+        return item.entry(left_out, section.title) | told
 
     missing = [item for item in section.items if item.chosen < 0]
     items = [entry(item) for item in section.shown()]
     items += [entry(item, "no room") for item in missing[:_MAX_LEFT_OUT]]
-    return {"title": section.title, "items": items, "left_out": len(missing) + section.more}
+    return {
+        "title": section.title,
+        "subject": _work_subject(work),
+        "items": items,
+        "left_out": len(missing) + section.more,
+    }
 
 
 def preview(call: Call, source: str = "startup", session: str = "") -> Json:

@@ -13,16 +13,17 @@ from memory_rlm.setup.health import capture_checks, setup_checks
 from memory_rlm.setup.install import agent_hooks, claude_code_health
 
 
-def _is_wired(here: Project) -> bool:
-    """Whether any agent has hooks. One that has only the MCP server records nothing."""
-    if any(each.state == "wired" for each in claude_code_health.survey(here)):
-        return True
-    return any(agent_hooks.is_wired(here, client) for client in agents.TITLES)
+def _wiring(here: Project) -> str:
+    """Of the hooks, since a client that has only the MCP server records nothing."""
+    states = {each.state for each in claude_code_health.survey(here)}
+    if "wired" in states or any(agent_hooks.is_wired(here, client) for client in agents.TITLES):
+        return "wired"
+    return "broken" if states - {"absent"} else "absent"
 
 
 def project(call: Call) -> Json:
     here = call.project
-    state = {"capture": status.capture_state(here), "wired": _is_wired(here)}
+    state = {"capture": status.capture_state(here), "wiring": _wiring(here)}
     return {"project": here.root, "branch": here.branch(), **state}
 
 
@@ -44,7 +45,7 @@ def capture(call: Call) -> Json:
     return {
         "hooks": {name: iso_time(seen[name]) for name in sorted(seen)},
         "problems": problems + in_vault,
-        "wired": _is_wired(call.project),
+        "wiring": _wiring(call.project),
     }
 
 

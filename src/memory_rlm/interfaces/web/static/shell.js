@@ -20,21 +20,22 @@ const KEYS = [
   ["Esc", "Close a dialog, or leave a field"],
   ["?", "This list"],
 ];
-const shown = { project: "", branch: "", live: null, capture: "on", wired: true };
+const shown = { project: "", branch: "", live: null, capture: "on", wiring: "wired" };
 // What keeps the page from being current, or the memory from growing: a word, a tone and advice.
 const TROUBLES = {
   offline: ["Offline", "bad", "The server has stopped, so this page is out of date. `memory-rlm ui` starts it again."],
   locked: ["Locked", "bad", "The server does not take this page's token. Open the address that `memory-rlm ui` printed."],
   disabled: ["Capture is off", "warn", "Capture is off: nothing is recorded and no briefing is given. `memory-rlm enable` turns it on."],
   excluded: ["Capture is off", "warn", "Capture is off: this project is in `capture.exclude_projects`."],
-  unwired: ["Not wired", "warn", "No client is wired, so nothing new is recorded and no briefing is given. Run `memory-rlm install`."],
+  broken: ["Wiring fault", "warn", "The client's wiring is broken, so its hooks may not run. `memory-rlm doctor` says how to fix it."],
+  absent: ["Not wired", "warn", "No client is wired, so nothing new is recorded and no briefing is given. Run `memory-rlm install`."],
 };
 
-/** `known` may hold a newer `capture` and `wired` than the sidebar has. */
+/** `known` may hold a newer `capture` and `wiring` than the sidebar has. `isSilent` means that no hook acts. */
 export function trouble(known = {}) {
-  const { live, capture, wired } = { ...shown, ...known };
-  const [word, tone, advice] = TROUBLES[live] ?? TROUBLES[capture] ?? (wired ? [] : TROUBLES.unwired);
-  return word && { word, tone, advice };
+  const { live, capture, wiring } = { ...shown, ...known };
+  const [word, tone, advice] = TROUBLES[live] ?? TROUBLES[capture] ?? TROUBLES[wiring] ?? [];
+  return word && { word, tone, advice, isSilent: capture !== "on" || wiring === "absent" };
 }
 
 function switchTheme() {

@@ -4,7 +4,7 @@ import { get, send } from "../api.js";
 import { act, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { iconButton } from "../parts.js";
-import { forgetButton } from "./forgetting.js";
+import { forgetButton, forgetSession } from "./forgetting.js";
 import { dismiss, editNote, forget, pin } from "./note-actions.js";
 
 const OPEN_KINDS = ["task", "debt", "handoff"];
@@ -36,5 +36,9 @@ function ofNote({ id, kind, pinned, status }) {
 
 export function actions({ subject, command }) {
   if (command) return h(".actions", iconButton(`Dismiss ${command}`, "close", () => dismissCommand(command)));
+  if (subject?.session_id) {
+    const id = subject.session_id;
+    return h(".actions", iconButton(`Forget session ${id.slice(0, 8)}`, "forget", () => forgetSession({ id })));
+  }
   return h(".actions", subject && (subject.kind ? ofNote(subject) : /^e\d+$/.test(subject.id) && forgetButton(subject.id)));
 }

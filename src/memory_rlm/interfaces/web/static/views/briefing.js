@@ -47,12 +47,12 @@ const line = (item, text) =>
     actions(item),
     h("small", { title: "Characters" }, !item.left_out && number(item.chars)));
 
-function section({ title, items, left_out: leftOut }) {
+function section({ title, subject, items, left_out: leftOut }) {
   const more = leftOut - items.filter((item) => item.left_out).length;
-  const work = title.match(/\[(w\d+)\], session/)?.[1];
+  const work = subject?.id;
   const rest = work ? linkTo("work", { id: work }) : linkTo(LISTS[title.split(" ")[0]] ?? "search");
   return h("section.card", { key: work ?? title },
-    h("header", h("h2.text", linked(title)), h("span.muted", prose(REASONS[title.split(" ")[0]] ?? ""))),
+    h("header", h("h2.text", linked(title)), h(".tools.muted", h("span", prose(REASONS[title.split(" ")[0]] ?? "")), subject && actions({ subject }))),
     h("ul.lines", items.map((item) => line(item, linked(item.text)))),
     more > 0 && h("footer.muted", `${number(more)} more found no room. `, h("a", { href: rest }, "See them")));
 }
@@ -67,7 +67,8 @@ function budget({ chars, budget: most, sections }) {
 }
 
 function preview(data, form, anyway) {
-  const withheld = trouble({ live: null, capture: data.capture });
+  const wrong = trouble({ live: null, capture: data.capture });
+  const withheld = wrong?.isSilent && wrong;
   if (withheld && data.text && !anyway) {
     return empty("briefing", "No briefing is given", `${withheld.word}. `, h("a", { href: linkWith({ anyway: true }) }, "Show what it would say"));
   }

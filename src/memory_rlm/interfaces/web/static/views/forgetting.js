@@ -4,7 +4,7 @@ import { send } from "../api.js";
 import { act, dialog, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
-import { iconButton, kindBadge, notice } from "../parts.js";
+import { iconButton, kindBadge, meta, notice } from "../parts.js";
 import { linkTo, route, setParams } from "../router.js";
 
 let isAsking = false;
@@ -29,8 +29,7 @@ export const unstoppable = (submit) => async () => {
 };
 
 function preview(plan, id) {
-  const line = (item) => h("li", meta(item), h("p.text", item.text));
-  const meta = (item) => h(".meta", kindBadge(item.kind), h("span.id", item.id));
+  const line = (item) => h("li", meta(kindBadge(item.kind), h("span.id", item.id)), h("p.text", item.text));
   const [own, others] = [true, false].map((isOwn) => plan.preview.filter((item) => (item.id === id) === isOwn));
   const unlisted = plan.events.length + plan.notes.length - plan.preview.length;
   return [
@@ -74,7 +73,7 @@ export function forgetSession({ id, title }) {
     const { params } = route();
     if (params.id || params.event) location.replace(linkTo("sessions"));
   }
-  return forget(`/sessions/${encodeURIComponent(id)}`, `the session “${title || id}”`, id, leave);
+  return forget(`/sessions/${encodeURIComponent(id)}`, title ? `the session “${title}”` : `session ${id.slice(0, 8)}`, id, leave);
 }
 
 export const forgetButton = (id, place) => iconButton(`Forget ${id}`, "forget", () => forgetEvent(id, place));

@@ -10,6 +10,7 @@ const PANS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], Arrow
 export const ZOOMS = { "+": 1.3, "=": 1.3, "-": 1 / 1.3 };
 const [MARGIN_X, MARGIN_Y, MOST_FITTED_ZOOM, FONT_SIZE] = [64, 40, 1.6, 11];
 const [LABEL_MARGIN, NODE_ROOM] = [3, 15];
+const [BUTTONS_WIDTH, BUTTONS_HEIGHT] = [112, 48];
 const SIDES = [[0, 1, "center", "bottom"], [0, -1, "center", "top"], [1, 0, "right", "center"], [-1, 0, "left", "center"]];
 const ruler = document.createElement("canvas").getContext("2d");
 let cytoscape, cy, drawnScope, drawnTheme, labelling;
@@ -74,7 +75,8 @@ function label() {
   const nodes = cy.nodes().toArray().sort((a, b) => rank(b) - rank(a));
   const dots = nodes.map((node) => boxAt(node.renderedPosition("x"), node.renderedPosition("y"), 0.7 * node.data("size"), 0.7 * node.data("size")));
   const isInside = ({ x1, x2, y1, y2 }) => x1 >= 0 && y1 >= 0 && x2 <= cy.width() && y2 <= cy.height();
-  const written = [];
+  // The zoom buttons lie over this corner.
+  const written = [{ x1: cy.width() - BUTTONS_WIDTH, x2: cy.width(), y1: cy.height() - BUTTONS_HEIGHT, y2: cy.height() }];
   cy.batch(() => {
     cy.edges().style({ width: unit });
     for (const node of nodes) {
@@ -128,7 +130,12 @@ function begin(container) {
   cy?.destroy();
   cy = cytoscape({ container, minZoom: 0.1, maxZoom: 6, autounselectify: true, boxSelectionEnabled: false });
   drawnScope = drawnTheme = null;
+  let width = cy.width();
   cy.on("viewport drag resize", labelSoon);
+  cy.on("resize", () => {
+    if (cy.width() && cy.width() !== width) fit();
+    width = cy.width();
+  });
   cy.on("tap", ({ target }) => (location.hash = linkWith({ node: target !== cy && target.isNode() ? target.id() : "none" })));
   cy.on("dbltap", "node", ({ target }) => (location.hash = linkWith({ around: target.id(), node: null })));
   cy.on("mouseover mouseout", "node", ({ type, target }) => {

@@ -77,7 +77,7 @@ function busiest(files) {
 
 function health(stats, capture) {
   const problems = [...capture.problems, ...stats.problems];
-  const wrong = trouble({ capture: stats.capture, wired: capture.wired });
+  const wrong = trouble({ capture: stats.capture, wiring: capture.wiring });
   const hooks = Object.entries(capture.hooks).sort(([, a], [, b]) => b.localeCompare(a));
   const [tone, word] = problems.length ? ["warn", "Needs attention"] : hooks.length ? ["good", "Healthy"] : ["", "Waiting"];
   const waiting = [[stats.jobs, "job"], [stats.spooled, "spool file"], [stats.index_lag, "unindexed event"]]

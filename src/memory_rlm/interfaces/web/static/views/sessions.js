@@ -47,7 +47,7 @@ function row(session) {
   });
   const href = linkTo("sessions", { id: session.id, page: isActive(session) && "last" });
   return h("a.row.session", { key: session.id, href, "data-item": true },
-    h("div", h(".title", session.title, session.work.length > 1 && h("small", ` and ${session.work.length - 1} more`)), about(session, when(session.last_active))),
+    h("div", h(".title", prose(session.title), session.work.length > 1 && h("small", ` and ${session.work.length - 1} more`)), about(session, when(session.last_active))),
     h(".counts", counts));
 }
 
@@ -71,7 +71,7 @@ function detail({ session, events, page, pages }, { type = "", event }) {
   const paging = () => pager(page, pages, ["Earlier", "Later"], here);
   return [
     h("a.back", { href: linkTo("sessions") }, icon("back"), "Sessions"),
-    h("header.heading", h("div", h("h1.clamp", session.title), about(session, dateTime(session.started))),
+    h("header.heading", h("div", h("h1.clamp", prose(session.title)), about(session, dateTime(session.started))),
       h(".tools",
         h("a.button", { href: linkTo("search", { session: session.id }) }, icon("search"), "Search in it"),
         button("Forget session", "forget", () => forgetSession(session), "wary"))),
