@@ -1,17 +1,19 @@
 // Load and draw the view that the address names, and keep it current.
-// A view exports `load(params)` and `draw(data, params)`, and may export `drawn(data, params)`.
+// A view exports `load(params)` and `draw(data, params)`, and may export `drawn(data, params)`
+// and `keys(data, params)`, which maps a key to its action.
 
 import { get, missedNothing, watchChanges } from "./api.js";
 import { h, patch } from "./dom.js";
 import { capital, dateTime } from "./format.js";
 import { empty, prose } from "./parts.js";
+import { keepingPlace } from "./place.js";
 import { route } from "./router.js";
 import { VIEWS, drawSidebar, onKey } from "./shell.js";
 
 const LEAST_PAUSE_MS = 700;
 const CLOCK_MS = 30_000;
 // A change of one of these settings is another page, which starts at its top.
-const PLACES = { sessions: ["id", "event", "page", "type"], notes: ["page", "tab"] };
+const PLACES = { sessions: ["id", "event", "page", "type"], notes: ["page", "tab", "group"] };
 const main = document.getElementById("view");
 const modules = new Map();
 let current = null;
@@ -29,12 +31,24 @@ function failure(error) {
   return empty("error", title, prose(capital(error.message)));
 }
 
-function draw() {
-  if (!current) return;
+function paint() {
   const { name, view, data, params, error } = current;
   const content = error ? failure(error) : view.draw(data, params);
   patch(main, h(".view", { key: error ? "failure" : name, "data-view": name }, content));
   if (!error) view.drawn?.(data, params);
+}
+
+const draw = () => current && keepingPlace(paint);
+
+/** The view's own keys come first. One that is held down acts once, unless it only moves. */
+function onViewKey(event) {
+  const { key, target } = event;
+  const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.isComposing
+    || target.matches("input, textarea, select") || document.querySelector("dialog[open]");
+  const action = !isTaken && current && !current.error && current.view.keys?.(current.data, current.params)[key];
+  if (!action) return onKey(event);
+  event.preventDefault();
+  if (!event.repeat || ["j", "k"].includes(key)) action();
 }
 
 async function moduleOf(name) {
@@ -46,7 +60,7 @@ async function moduleOf(name) {
 async function load(isUpdate) {
   const { name, params } = route();
   const ticket = ++latest;
-  const place = JSON.stringify([name, PLACES[name]?.map((setting) => params[setting])]);
+  const place = JSON.stringify([name, (PLACES[name] ?? ["id", "page"]).map((setting) => params[setting])]);
   const next = { name, params, place };
   if (!isUpdate) main.setAttribute("aria-busy", "true");
   // Later in this turn, so that the request for the data leaves first.
@@ -61,16 +75,9 @@ async function load(isUpdate) {
   main.removeAttribute("aria-busy");
   // What is on the page is worth more than the news that the server is busy or gone.
   if (isUpdate && current?.place === place && [0, 503].includes(next.error?.status)) return;
-  const [isNewView, isNewPlace] = [current?.name !== name, current?.place !== place];
+  const change = { isLoaded: true, isNewView: current?.name !== name, isNewPage: current?.place !== place };
   current = next;
-  draw();
-  if (isNewPlace) {
-    scrollTo(0, 0);
-    main.querySelector("[data-sought]")?.scrollIntoView({ block: "center" });
-  }
-  if (isNewView && !document.querySelector("dialog[open]")) {
-    (main.querySelector("[data-first]") ?? main).focus({ preventScroll: true });
-  }
+  keepingPlace(paint, change);
 }
 
 const rest = (pause) => new Promise((resolve) => setTimeout(resolve, pause));
@@ -99,7 +106,7 @@ await moduleOf(route().name).catch(() => {});
 addEventListener("hashchange", () => show(false));
 addEventListener("refresh", () => show(true));
 addEventListener("redraw", draw);
-addEventListener("keydown", onKey);
+addEventListener("keydown", onViewKey);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 setInterval(draw, CLOCK_MS);
 // The first load does not wait for the stream. If a change fell between the two, it is repeated.

@@ -31,6 +31,15 @@ function identity(node) {
   return `${node.nodeName} ${node.dataset?.key ?? ""}`;
 }
 
+/** A function that finds this element again below `root`, even after it has been drawn anew. */
+export function finderOf(element, root) {
+  if (element === root) return () => root;
+  const [name, findParent] = [identity(element), finderOf(element.parentElement, root)];
+  const alike = (parent) => [...(parent?.children ?? [])].filter((child) => identity(child) === name);
+  const at = alike(element.parentElement).indexOf(element);
+  return () => alike(findParent())[at];
+}
+
 function updateAttributes(live, fresh) {
   for (const name of live.getAttributeNames()) {
     if (!fresh.hasAttribute(name)) live.removeAttribute(name);

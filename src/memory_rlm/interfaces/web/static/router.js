@@ -14,7 +14,7 @@ export const linkWith = (changes) => linkTo(route().name, { ...route().params, .
 
 /** The same, at once and without a new entry in the history. */
 export function setParams(changes) {
-  history.replaceState(null, "", linkWith(changes));
+  history.replaceState(history.state, "", linkWith(changes));
   dispatchEvent(new Event("hashchange"));
 }
 
