@@ -1,6 +1,8 @@
 """Time each view of the dashboard in headless Chromium, on a large made-up memory.
 
-python benchmarks/dashboard.py [--events N] [--notes N] [--runs N]
+python benchmarks/dashboard.py [--events N] [--notes N] [--runs N] [--history FILE]
+
+With --history, a copy of that database (see histories.py) is shown instead of made-up events.
 """
 
 import argparse
@@ -22,6 +24,7 @@ from memory_rlm.core import event as kinds
 from memory_rlm.core.event import Event
 from memory_rlm.core.note import KINDS, Evidence, Note
 from memory_rlm.core.project import Project
+from memory_rlm.memory import Memory
 from memory_rlm.store import access, events, notes
 from memory_rlm.store.database import Transaction
 
@@ -33,6 +36,10 @@ WORDS = ["".join(parts) for parts in product(SYLLABLES, repeat=3)]
 ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 # Each view's link, and what is on the page only once it shows its data.
 VIEWS = {
+    "work": ("work", "a.work"),
+    "work, left open": ("work?open=true", "a.work, .empty h2"),
+    "work, filtered": ("work?q=part_499", "a.work, .empty h2"),
+    "a work": ("work?id=WORK", ".said"),
     "overview": ("overview", ".bar i"),
     "sessions": ("sessions", ".session"),
     "the longest session": ("sessions?id=longest&page=last", ".event"),
@@ -42,7 +49,14 @@ VIEWS = {
     "review": ("notes?tab=review", ".note"),
     "tasks": ("tasks", ".ticket"),
     "graph": ("graph", "#graph canvas"),
-    "briefing": ("briefing", ".line"),
+    "briefing": ("briefing?anyway=true", ".line"),
+}
+# A history has real words, and no notes.
+OF_NOTES = ("notes", "review", "tasks")
+IN_ENGLISH = {
+    "work, filtered": ("work?q=migration", "a.work, .empty h2"),
+    "search, a question": ("search?q=why+do+the+tests+fail", "a.row"),
+    "search, the commonest word half typed": ("search?q=fil", "a.row"),
 }
 WAITING = """window.shown = (sign) => new Promise(function look(done) {
     const isShown = document.querySelector(sign);
@@ -51,7 +65,7 @@ WAITING = """window.shown = (sign) => new Promise(function look(done) {
 })"""
 COMING_BACK = """async ([link, sign]) => {
     location.hash = "#/search";
-    const began = await shown(".empty");
+    const began = await shown("[data-view=search] .empty");
     location.hash = `#/${link}`;
     return (await shown(sign)) - began;
 }"""
@@ -84,13 +98,16 @@ def made_up_event(session: str, moment: float) -> Event:
     return event
 
 
-def fill(place: Scratch, event_count: int, note_count: int) -> None:
-    """A tenth of the events are in one session, the latest."""
+def write_code(place: Scratch) -> None:
     (place.project / "src").mkdir()
     for number in range(FILES):
         source = f"from src import part_{number // 3}\n"
         source += "".join(f"\ndef {name}(x):\n    return x\n" for name in chance.sample(WORDS, 10))
         (place.project / f"src/part_{number}.py").write_text(source)
+
+
+def fill(place: Scratch, event_count: int, note_count: int) -> None:
+    """A tenth of the events are in one session, the latest."""
     began, pace = time.time() - DAYS * 86400, DAYS * 86400 / event_count
     with access.opened(Project(str(place.project)), create=True) as db, Transaction(db):
         for number in range(event_count):
@@ -104,7 +121,28 @@ def fill(place: Scratch, event_count: int, note_count: int) -> None:
                 text = words(14)
                 said = Evidence("user", event.time, text, [event.number], session)
                 notes.save(db, Note(chance.choice(KINDS), text, [said], files=[some_file()]))
-    place.run("index")
+
+
+def views_of(place: Scratch, is_made_up: bool) -> dict[str, tuple[str, str]]:
+    """With the ids of this memory's longest session and largest work, once all work is derived."""
+    with Memory(place.project).work(seconds=600) as log:
+        [work] = log.db.execute(
+            "SELECT work FROM pieces GROUP BY work"
+            " ORDER BY sum(json_extract(fields, '$.chars')) DESC"
+        ).fetchone()
+        [session] = log.db.execute(
+            "SELECT id FROM sessions s JOIN events ON session = s.number"
+            " GROUP BY id ORDER BY count(*) DESC"
+        ).fetchone()
+        count = log.db.execute("SELECT count(*) FROM events").fetchone()[0]
+    print(f"{count:,} events; median (slowest) in ms")
+    views = (
+        VIEWS if is_made_up else {n: v for n, v in VIEWS.items() if n not in OF_NOTES} | IN_ENGLISH
+    )
+    return {
+        name: (link.replace("WORK", f"w{work}").replace("longest", session), sign)
+        for name, (link, sign) in views.items()
+    }
 
 
 @contextmanager
@@ -139,15 +177,22 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=100_000)
     parser.add_argument("--notes", type=int, default=1000)
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--history", help="a database made by histories.py")
     given = parser.parse_args()
     with scratch() as place:
         enter(place)
-        fill(place, given.events, given.notes)
-        print(f"{given.events:,} events and {given.notes:,} notes; median (slowest) in ms")
+        write_code(place)
+        if given.history:
+            place.database.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(given.history, place.database)
+        else:
+            fill(place, given.events, given.notes)
+        place.run("index")
+        views = views_of(place, not given.history)
         print(f"{'view':<40}{'in a new tab':>16}{'in an open one':>16}")
         medians = []
         with served(place) as (browser, address):
-            for name, view in VIEWS.items():
+            for name, view in views.items():
                 runs = [milliseconds(browser, address, *view) for _ in range(given.runs)]
                 figures = [(statistics.median(each), max(each)) for each in zip(*runs, strict=True)]
                 medians += [median for median, _ in figures]

@@ -203,7 +203,9 @@ def test_reading_changes_nothing_that_would_be_signalled(box):
     with dashboard(box) as api:
 
         def read_all():
-            for path in "stats capture activity sessions notes review tasks graph briefing".split():
+            for (
+                path
+            ) in "stats capture activity work sessions notes review tasks graph briefing".split():
                 api.get(f"/{path}")
             api.get("/search", query="tot", partial=True)
             return state_of(box.project)

@@ -9,7 +9,7 @@ from support.dashboard import dashboard
 from support.sandbox import wait_until
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
-VIEWS = ("overview", "sessions", "search", "notes", "tasks", "graph", "briefing")
+VIEWS = ("work", "sessions", "search", "notes", "tasks", "graph", "briefing", "overview")
 DRAWING = "document.getElementById('graph')._cyreg.cy"
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
@@ -74,7 +74,7 @@ def test_search_as_you_type_leads_to_the_timeline(box, page, api):
     box.edit("invoices.py", "step = 1", "step = migration(2)")
     box.prompt("Something else")
     page.goto(api.address)
-    expect(page.locator("h1")).to_have_text("Overview")
+    expect(page.locator("h1")).to_have_text("Work")
     page.keyboard.press("/")
     expect(page.get_by_label("Search the memory")).to_be_focused()
     page.keyboard.type("migra")
@@ -206,7 +206,7 @@ def test_stored_markup_is_text_in_every_view_even_a_narrow_one(box, page, api):
     page.set_viewport_size({"width": 380, "height": 700})
     page.goto(api.address)
     links = "sessions", "sessions?id=s1", "search?q=script", "notes?id=n1", "tasks", "graph?node=n1"
-    for link in (*links, "briefing"):
+    for link in (*links, "briefing?anyway=true", "work", "work?id=w1"):
         page.goto(f"{api.origin}/#/{link}")
         view = page.locator(f"main:not([aria-busy]) [data-view={link.partition('?')[0]}]")
         expect(view).to_contain_text(markup)

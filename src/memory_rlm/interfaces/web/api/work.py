@@ -129,7 +129,7 @@ def one(call: Call) -> Json:
         raise HTTPException(404, f"{call.id[:40]!r} is not the id of a work, such as w12")
     with call.memory.work() as log:
         with looking_up():
-            work = log.get(number)
+            work = log.get(call.id)
         later = log.successor(work)
         plans = {piece.plan: piece.plan_title for piece in work.pieces if piece.plan}
         turns = reasons.turns_of(log.db, work.pieces)
