@@ -37,8 +37,8 @@ ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 # Each view's link, and what is on the page only once it shows its data.
 VIEWS = {
     "work": ("work", "a.work"),
-    "work, left open": ("work?open=true", "a.work, .empty h2"),
-    "work, filtered": ("work?q=part_499", "a.work, .empty h2"),
+    "work, left open": ("work?open=true", "[data-view=work] h2"),
+    "work, filtered": ("work?q=part_499", "[data-view=work] h2"),
     "a work": ("work?id=WORK", ".said"),
     "overview": ("overview", ".bar i"),
     "sessions": ("sessions", ".session"),
@@ -54,7 +54,7 @@ VIEWS = {
 # A history has real words, and no notes.
 OF_NOTES = ("notes", "review", "tasks")
 IN_ENGLISH = {
-    "work, filtered": ("work?q=migration", "a.work, .empty h2"),
+    "work, filtered": ("work?q=migration", "[data-view=work] h2"),
     "search, a question": ("search?q=why+do+the+tests+fail", "a.row"),
     "search, the commonest word half typed": ("search?q=fil", "a.row"),
 }

@@ -76,6 +76,11 @@ def test_the_front_is_the_work_log_which_is_filtered_paged_and_opened(box, page,
     expect(page.locator("h1")).to_have_text("Idempotent refunds")
     for text in ("Backfill the old keys", "a retry pays once", "pays only once", "refunds.py"):
         expect(main).to_contain_text(text)
+    box.prompt("Yes, go on")
+    page.goto(f"{page.url}&turns=1")
+    expect(main).to_contain_text("The first 1")
+    button(page, "Show later ones").click()
+    expect(page.locator(".said").last).to_contain_text("Yes, go on")
     page.get_by_role("link", name="s1", exact=True).click()
     expect(page.locator(".event[data-kind=title]")).to_contain_text("Idempotent refunds")
     expect(page.locator("h1")).to_have_text("Idempotent refunds")

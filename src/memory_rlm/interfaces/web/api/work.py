@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from itertools import islice
 
 from starlette.exceptions import HTTPException
 
@@ -123,7 +124,8 @@ def _exchange(turn: Turn) -> list[Json]:
     return said
 
 
-def one(call: Call) -> Json:
+def one(call: Call, turns: Count = 20) -> Json:
+    """The conversation has the first `turns`, since a work may hold many thousand events."""
     number = call.id.removeprefix("w")
     if not number.isdecimal() or len(number) > _MAX_ID_CHARS:
         raise HTTPException(404, f"{call.id[:40]!r} is not the id of a work, such as w12")
@@ -132,7 +134,8 @@ def one(call: Call) -> Json:
             work = log.get(call.id)
         later = log.successor(work)
         plans = {piece.plan: piece.plan_title for piece in work.pieces if piece.plan}
-        turns = reasons.turns_of(log.db, work.pieces)
+        every = (turn for piece in work.pieces for turn in reasons.turns_of(log.db, [piece]))
+        exchanges = list(islice(filter(None, map(_exchange, every)), turns + 1))
         return {
             "work": work_log.as_json(log, work, work.last),
             "reason": work.reason,
@@ -144,7 +147,8 @@ def one(call: Call) -> Json:
             "commits": [{"id": each.id, "subject": each.subject} for each in work.commits],
             "revised_by": later and _named(later),
             "undid": [_named(each) for each in log.predecessors(work)],
-            "conversation": [said for turn in turns for said in _exchange(turn)],
+            "conversation": [said for exchange in exchanges[:turns] for said in exchange],
+            "more": len(exchanges) > turns,
         }
 
 

@@ -4,17 +4,18 @@ import { h } from "../dom.js";
 import { capital, counted, dateTime } from "../format.js";
 import { icon } from "../icons.js";
 import { badge, card, facts, inSteps, itemLink, meta, pathLabel, prose } from "../parts.js";
-import { linkTo, linkToItem } from "../router.js";
+import { linkTo, linkToItem, setParams } from "../router.js";
 import { forgetButton } from "./forgetting.js";
 
+export const TURNS = 20;
 const TONES = { committed: "good", merged: "good", edited: "accent", revised: "warn", reverted: "bad", discarded: "bad" };
 
 export const stateBadge = (state) => badge(capital(state), TONES[state]);
 const workLink = ({ id, title }) => h("div", h("a", { href: linkTo("work", { id }) }, title));
 
-function listCard(key, title, items, step, entry, list = "ul.entries") {
+function listCard(key, title, items, step, entry) {
   const [shown, more] = inSteps(`${key} ${title}`, items, step);
-  return items.length > 0 && card(title, h("span.muted", items.length), h(list, shown.map(entry)), more);
+  return items.length > 0 && card(title, h("span.muted", items.length), h("ul.entries", shown.map(entry)), more);
 }
 
 const said = (event) =>
@@ -37,7 +38,7 @@ function about({ work, plans, revised_by: later, undid }) {
   }));
 }
 
-export function workPage(data) {
+export function workPage(data, turns) {
   const { work, reason, left_open: open, commits, conversation } = data;
   const openItem = ({ kind, text, event }) => h("li.text", h("b", capital(kind)), ": ", prose(text), " ", event && itemLink(event));
   const file = (path) => h("li", h("a", { href: linkTo("graph", { around: `file:${path}` }) }, pathLabel(path)));
@@ -51,7 +52,9 @@ export function workPage(data) {
       h(".stack",
         work.outcome && card("Outcome", null, h("p.text", prose(work.outcome)), reason && h("p.text", h("b", "Cause: "), prose(reason))),
         listCard(work.id, "Left open", open, 10, openItem),
-        listCard(work.id, "Requests and conclusions", conversation, 40, said, "ol.entries.conversation")),
+        conversation.length > 0 && card("Requests and conclusions", data.more && h("span.muted", `The first ${turns}`),
+          h("ol.entries.conversation", conversation.map(said)),
+          data.more && h("button.more", { onclick: () => setParams({ turns: 2 * turns }), "data-item": true }, "Show later ones"))),
       h(".stack", about(data), listCard(work.id, "Commits", commits, 15, commit), listCard(work.id, "Files edited", work.files, 15, file))),
   ];
 }

@@ -5,14 +5,14 @@ import { h } from "../dom.js";
 import { clock, counted, dayName } from "../format.js";
 import { choices, empty, heading, liveInput, meta, notice, prose, select } from "../parts.js";
 import { linkTo, linkWith } from "../router.js";
-import { stateBadge, workPage } from "./work-page.js";
+import { TURNS, stateBadge, workPage } from "./work-page.js";
 
 const PER_PAGE = 30;
 const PERIODS = [["", "Any time"], ["today", "Today"], ["yesterday", "Since yesterday"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]];
 const STATES = [["", "All"], ["true", "Left open"]];
 
-export function load({ id, q, branch, since, open, page = 1 }) {
-  if (id) return get(`/work/${encodeURIComponent(id)}`);
+export function load({ id, turns = TURNS, q, branch, since, open, page = 1 }) {
+  if (id) return get(`/work/${encodeURIComponent(id)}`, { turns });
   return get("/work", { query: q, branch, since, open, limit: PER_PAGE, offset: (page - 1) * PER_PAGE }).catch(orRefusal);
 }
 
@@ -49,8 +49,8 @@ function days(data, isFiltered) {
     h("section.stack.close", { key: name }, h("h2", name), h(".card.rows", works.map(row))));
 }
 
-export function draw(data, { id, q, branch = "", since = "", open = "", page = 1 }) {
-  if (id) return workPage(data);
+export function draw(data, { id, turns = TURNS, q, branch = "", since = "", open = "", page = 1 }) {
+  if (id) return workPage(data, Number(turns));
   const branches = [["", "Any branch"], ...(data.branches ?? []).map((name) => [name, name])];
   return [
     heading("Work", null, choices("State", "open", open, STATES, { page: null })),
