@@ -2,18 +2,24 @@
 
 import re
 import shutil
+import time
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.dashboard import dashboard
 from support.sandbox import wait_until
 
+from memory_rlm.core.note import Evidence, Note
+from memory_rlm.memory import Memory
+
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 VIEWS = ("overview", "sessions", "search", "notes", "tasks", "graph", "briefing")
 DRAWING = "document.getElementById('graph')._cyreg.cy"
+CONTRAST = Path(__file__).with_name("contrast.js").read_text()
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=6_000)
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +103,7 @@ def test_a_note_is_written_edited_pinned_shared_and_forgotten(box, page, api):
     page.keyboard.press("n")
     page.get_by_label("Text").fill("Prices are in euros.")
     page.keyboard.press("Control+Enter")
-    button(page, "Edit").click()
+    button(page.locator("article"), "Edit").click()
     page.get_by_label("Text").fill("Prices are in cents.")
     page.get_by_label("Reach").select_option("Temporary")
     page.get_by_label("Expires").fill("soon")
@@ -110,7 +116,7 @@ def test_a_note_is_written_edited_pinned_shared_and_forgotten(box, page, api):
     page.get_by_label("Reach").select_option("This project")
     button(page, "Save").click()
     expect(page.locator("article .lead")).to_have_text("Prices are in cents.")
-    button(page, "Pin").click()
+    button(page.locator("article"), "Pin").click()
     expect(button(page, "Unpin")).to_be_focused()
     [note] = box.notes()
     assert (note["text"], note["tags"], note["pinned"]) == ("Prices are in cents.", ["money"], True)
@@ -232,3 +238,243 @@ def test_the_file_that_a_browser_is_given_leads_to_the_dashboard(box, browser, m
         with page.expect_response(lambda response: "/api/" in response.url) as answered:
             page.goto(next(box.home.rglob("dashboard-*.html")).as_uri())
         assert answered.value.ok and answered.value.url.startswith(api.origin)
+
+
+def row(page, note_id):
+    return page.locator(f"[data-key={note_id}] [data-item]").first
+
+
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def write_notes(box, count, **fields):
+    """The first is the latest, and no two are alike."""
+    box.prompt("Hello")
+    with Memory(box.root).editing() as editor:
+        for number in range(1, count + 1):
+            evidence = [Evidence("user", time.time() - 60 * number)]
+            editor.book.save(Note("fact", f"Topic{number} is item{number}x.", evidence, **fields))
+
+
+def statuses(api, *numbers):
+    return [api.get(f"/notes/n{number}")["note"]["status"] for number in numbers]
+
+
+def test_the_queue_is_reviewed_by_keys_and_buttons_and_each_step_undone(box, page, api):
+    write_notes(box, 60, state="suggested")
+    untouched = api.get("/notes", all=True)["notes"]
+    page.goto(f"{api.address}#/notes?tab=review")
+    expect(page.locator(".note")).to_have_count(20)
+    # Faster than the server answers, each key still reaches the next note.
+    press(page, "j d d a p x j j X d")
+    expect(row(page, "n8")).to_be_focused()
+    expect(page.locator(".toast")).to_contain_text("Dismissed n5, n6, n7")
+    assert statuses(api, *range(1, 8)) == [*["dismissed"] * 2, *["active"] * 2, *["dismissed"] * 3]
+    assert api.get("/notes/n4")["note"]["pinned"]
+
+    press(page, "e")
+    page.get_by_label("Text").fill("Prices are in cents.")
+    press(page, "Control+Enter")
+    expect(row(page, "n9")).to_be_focused()
+    press(page, "s")
+    page.keyboard.type("Totals are rounded once.")
+    press(page, "Control+Enter")
+    expect(row(page, "n10")).to_be_focused()
+    assert api.get("/notes/n9")["note"]["superseded_by"] == "n61"
+
+    page.get_by_label("Select n10").click()
+    page.get_by_label("Select n12").click(modifiers=["Shift"])
+    button(page.get_by_role("toolbar"), "Supersede").click()
+    page.get_by_label("Or the id").fill("n8")
+    button(page.locator("dialog"), "Supersede").click()
+    expect(row(page, "n12")).to_have_count(0)
+    assert {api.get(f"/notes/n{n}")["note"]["superseded_by"] for n in (10, 11, 12)} == {"n8"}
+    button(page, "Undo").click()
+    expect(row(page, "n10")).to_be_focused()
+    press(page, "z z z z z z z")
+    expect(row(page, "n1")).to_be_focused()
+    assert api.get("/notes", all=True)["notes"] == untouched
+
+    page.get_by_role("link", name="Show all 60").click()
+    page.get_by_role("link", name="Next").click()
+    expect(row(page, "n60")).to_be_visible()
+    press(page, "* d")
+    expect(page.locator(".note")).to_have_count(50)
+    press(page, "f")
+    page.keyboard.type("item47")
+    expect(page.locator(".note")).to_have_text([re.compile("Topic47")])
+    press(page, "Enter a")
+    expect(page.locator("main")).to_contain_text("No note matches")
+
+    # Undo does not overwrite what an agent has done since.
+    api.call("PATCH", "/notes/n47", {"text": "Reworded."})
+    press(page, "z")
+    expect(page.locator(".toast.bad")).to_contain_text("has changed since")
+    assert statuses(api, 47, 51, 60) == ["active", "dismissed", "dismissed"]
+
+
+def test_a_possible_conflict_stands_side_by_side(box, page, api):
+    box.prompt("Always use npm in this repo.", "a")
+    box.prompt("Always use pnpm in this repo.", "b")
+    box.distilled()
+    page.goto(f"{api.address}#/notes?tab=review&group=conflicts")
+    expect(page.locator(".note")).to_have_count(2)
+    left, right = (side.bounding_box() for side in page.locator(".note").all())
+    assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
+    press(page, "j j o")
+    expect(page.locator(".note")).to_have_count(0)
+    assert statuses(api, 1, 2) == ["superseded", "active"]
+    press(page, "z")
+    expect(row(page, "n2")).to_be_focused()
+    press(page, "b")
+    expect(page.locator(".note")).to_have_count(0)
+    assert statuses(api, 1, 2) == ["active", "active"]
+
+
+@pytest.mark.parametrize("width", [1280, 380])
+def test_the_place_is_kept_through_back_closing_and_actions(box, page, api, width):
+    write_notes(box, 90)
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(f"{api.address}#/notes?kind=fact&page=2")
+    expect(page.locator(".note")).to_have_count(40)
+    press(page, "j " * 25 + "k k k")
+    chosen, following = (page.locator("[data-item]").nth(at).element_handle() for at in (21, 22))
+    text, next_text = chosen.inner_text(), following.inner_text()
+    place = "[location.hash, Math.round(scrollY), document.activeElement.innerText]"
+    start = page.evaluate(place)
+    assert start[1] > 700 and start[2] == text
+
+    def is_at(wanted):
+        wait_until(lambda: page.evaluate(place) == wanted, 10)
+
+    for close in (lambda: press(page, "Escape"), page.go_back, page.get_by_label("Close").click):
+        press(page, "Enter")
+        expect(page.locator("article")).to_be_focused()
+        expect(page.locator("article .lead")).to_be_in_viewport(ratio=1)
+        close()
+        is_at(start)
+    press(page, "e Escape")
+    is_at(start)
+    press(page, "5")
+    expect(page.locator("h1")).to_have_text("Tasks")
+    page.go_back()
+    is_at(start)
+    press(page, "d")
+    expect(page.locator(".note")).to_have_count(39)
+    is_at([*start[:2], next_text])
+    press(page, "z")
+    is_at(start)
+
+    # A view that knows nothing of this keeps its place too.
+    page.goto(f"{api.origin}/#/search?q=topic1 topic2 topic3 topic4 topic5 topic6 topic7 topic8")
+    page.set_viewport_size({"width": width, "height": 400})
+    page.locator("a.row").nth(6).focus()
+    start = page.evaluate(place)
+    assert start[1] > 0
+    press(page, "Enter")
+    expect(page.locator("article")).to_be_focused()
+    page.go_back()
+    is_at(start)
+
+
+def test_a_change_of_reach_keeps_the_evidence(box, page, api):
+    box.prompt("Never use floats for money in this project.")
+    box.distilled()
+    page.goto(f"{api.address}#/notes?id=n1")
+    for reach, new_id in (("All my projects", "u1"), ("This project", "n2")):
+        button(page.locator("article"), "Edit").click()
+        page.get_by_label("Reach").select_option(reach)
+        button(page, "Save").click()
+        expect(page.get_by_label(f"Note {new_id}").locator(".evidence a")).to_have_text(["e1"])
+        assert "[e1]" in box.cli("show", new_id).stdout
+
+
+def test_quick_typing_keeps_tasks_apart(page, api):
+    page.goto(f"{api.address}#/tasks")
+    page.get_by_label("Add a task").focus()
+    page.keyboard.type("Index the orders\nHide the <private> tag\nPort the cart\n")
+    expect(page.locator(".ticket p")).to_have_text(["Port the cart", "Index the orders"])
+    expect(page.get_by_label("Not saved")).to_have_value("Hide the <private> tag")
+
+
+def test_a_double_click_completes_one_task(page, api):
+    for text in ("Index the orders", "Port the cart"):
+        api.post("/tasks", {"text": text})
+    page.goto(f"{api.address}#/tasks")
+    button(page, "Complete n2").click()
+    expect(button(page, "Reopen n2")).to_be_visible()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.get_by_label("Add debt").fill("Remove the shim")
+    press(page, "Enter")
+    expect(button(page, "Complete n3")).to_be_visible()
+    assert statuses(api, 1, 2) == ["active", "closed"]
+
+
+def test_esc_keeps_a_typed_note(page, api):
+    page.goto(f"{api.address}#/notes")
+    button(page, "New note").click()
+    page.keyboard.type("Staging is down.")
+    page.get_by_label("Reach").select_option("Temporary")
+    press(page, "Escape Escape n")
+    expect(page.get_by_label("Text")).to_have_value("Staging is down.")
+    expect(page.get_by_label("Expires")).to_be_visible()
+    button(page, "Discard draft").click()
+    press(page, "n")
+    expect(page.get_by_label("Text")).to_have_value("")
+
+
+def test_an_unclosed_private_tag_is_refused_with_the_text_kept(box, page, api):
+    text = "Wrap salaries in <private> and never log them."
+    page.goto(f"{api.address}#/notes")
+    button(page, "New note").click()
+    page.get_by_label("Text").fill(text)
+    press(page, "Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("never closed")
+    expect(page.get_by_label("Text")).to_have_value(text)
+    assert "never closed" in box.refusal("remember", text)
+    box.remember("Ask <private>Kim</private>")
+    assert [note["text"] for note in box.notes()] == ["Ask [private]"]
+
+
+def test_all_text_has_the_contrast_of_wcag_aa_in_both_themes(box, page, api):
+    box.commit("Add a cart", cart="def total():\n    return 1\n")
+    box.prompt("don't amend commits, it breaks the review links")
+    box.edit("cart.py", "return 1", "return 2")
+    box.bash("pytest", "3 passed")
+    box.prompt("Always use npm in this repo.", "a")
+    box.prompt("Always use pnpm in this repo.", "b")
+    box.distilled()
+    tied = {"text": "The `total` is constant.", "files": ["cart.py"], "pinned": True, "tags": ["a"]}
+    api.post("/notes", tied)
+    box.write("cart.py", "def total():\n    return 2\n")
+    api.post("/notes", {"text": "Staging is down.", "expires": "2d"})
+    api.post("/tasks", {"text": "Port the cart"})
+    api.post(f"/tasks/{api.post('/tasks', {'text': 'Index the orders'})['id']}/complete")
+    page.goto(api.address)
+    links = "sessions?id=s1", "search?q=npm", "notes?id=n99", "notes?tab=review&id=n4"
+    measured = {}
+
+    def measure(link):
+        for theme in ("light", "dark"):
+            page.emulate_media(color_scheme=theme)
+            found = page.evaluate(CONTRAST)
+            assert len(found) > 10
+            measured.update({(theme, link, text): (ratio, least) for text, ratio, least in found})
+
+    for link in (*VIEWS, *links):
+        page.goto(f"{api.origin}/#/{link}")
+        expect(
+            page.locator(f"main:not([aria-busy]) [data-view={link.split('?')[0]}]")
+        ).to_be_visible()
+        measure(link)
+    press(page, "p *")
+    expect(page.locator(".toast")).to_be_visible()
+    measure("a selection")
+    button(page, "Forget").click()
+    expect(page.locator("dialog")).to_be_visible()
+    measure("a dialog")
+    faint = [f"{ratio:.2f} {key}" for key, (ratio, least) in measured.items() if ratio < least]
+    assert not faint, "\n".join(faint)

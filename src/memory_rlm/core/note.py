@@ -69,7 +69,16 @@ BASES = {
 class Evidence:
     """`saved` marks what the assistant saved on purpose, in its own name or the user's."""
 
-    __slots__ = ("author", "basis", "events", "quote", "saved", "session_id", "time")
+    __slots__ = (
+        "author",
+        "basis",
+        "events",
+        "quote",
+        "remote_events",
+        "saved",
+        "session_id",
+        "time",
+    )
 
     def __init__(
         self,
@@ -80,7 +89,10 @@ class Evidence:
         session_id: str | None = None,
         author: str | None = None,
         saved: bool | None = None,
+        remote_events: list[list[float]] | None = None,
     ) -> None:
+        # The number and time of each cited event, while the note is outside the event's project.
+        self.remote_events = remote_events or []
         self.saved = bool(saved)
         self.author = author or ""
         self.basis = basis
@@ -91,7 +103,7 @@ class Evidence:
 
     def as_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__slots__}
-        for name in ("author", "saved"):
+        for name in ("author", "remote_events", "saved"):
             if not fields[name]:
                 del fields[name]
         return fields

@@ -10,7 +10,7 @@ from memory_rlm.core import paths, times
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.note import KINDS, MAX_TEXT_LENGTH, REACHES, Note
 from memory_rlm.core.project import Project
-from memory_rlm.core.redact import first_secret, scrub
+from memory_rlm.core.redact import first_secret, has_unclosed_private, scrub
 
 _DEFAULT_LIFETIME = "1d"
 
@@ -78,6 +78,11 @@ def cleaned(project: Project, name: str, value: Any) -> Any:
         raise MemoryRlmError(
             f"line {secret[1]} of the {name} holds a secret ({secret[0]}); nothing was saved. "
             "Say where the secret is kept instead."
+        )
+    if has_unclosed_private(value):
+        raise MemoryRlmError(
+            f"the {name} has a <private> that is never closed, which would hide all that follows; "
+            "nothing was saved. Close it with </private>, or put the tag in backticks."
         )
     return scrub(value, 2 * MAX_TEXT_LENGTH).strip()
 

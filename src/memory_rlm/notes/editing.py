@@ -9,7 +9,7 @@ from contextlib import suppress
 from memory_rlm.core.errors import DamagedStore, MemoryRlmError
 from memory_rlm.core.note import ACTIVE, EXPIRED, SUGGESTED, WORK_KINDS, Evidence, Note
 from memory_rlm.core.project import Project
-from memory_rlm.notes import anchoring, drafts, ledger, quotes
+from memory_rlm.notes import anchoring, citing, drafts, ledger, quotes
 from memory_rlm.notes.drafts import Draft, cleaned, folder_path, is_in_folder
 from memory_rlm.notes.ledger import Ledger, Outcome
 from memory_rlm.notes.vault import sharing, sync
@@ -68,7 +68,7 @@ class Editor:
             return self.evidence()
         found = quotes.evidence_for(self.book.db, self.session_id, note, quote)
         if note.reach == "user":
-            found.events = []  # Their ids mean nothing in another database.
+            citing.leave_project(self.book.db, found)
         return found
 
     def act(self, action: str, note_id: str, draft: Draft, quote: str = "") -> Outcome:
@@ -83,22 +83,52 @@ class Editor:
         else:
             outcome = self.update(note_id, draft, action == "append", quote)
         if not self.dry_run:
-            anchoring.tie_pending(self.project, self.book.db, _INDEX_WAIT_SECONDS, _MAX_TIED)
-            if outcome.note.shared:
-                outcome.note = self.book.get(outcome.note.id)
-                self._wrote(self._vault.update(outcome.note, anchors_too=bool(self.written)))
-                sync.bring_up_to_date(self.project, self.book.db)
+            self.finish([outcome])
             if draft.files or draft.symbols:
                 outcome.warnings = anchoring.loose_ends(
                     self.project, self.book.get(outcome.note.id)
                 )
-            self._back_up()
         if quote and outcome.note.basis == "assistant":
             outcome.warnings.append(
                 "the user did not type that quote, or it does not bear the note out, "
                 "so the note is labelled as the assistant's"
             )
         return outcome
+
+    def finish(self, outcomes: Sequence[Outcome]) -> None:
+        """After changes: tie the notes to the code, update the shared ones' files, and back up."""
+        anchoring.tie_pending(self.project, self.book.db, _INDEX_WAIT_SECONDS, _MAX_TIED)
+        for outcome in outcomes:
+            if outcome.note.shared:
+                outcome.note = self.book.get(outcome.note.id)
+                self._wrote(self._vault.update(outcome.note, anchors_too=bool(self.written)))
+                sync.bring_up_to_date(self.project, self.book.db)
+        self._back_up()
+
+    def supersede(self, ids: Sequence[str], text: str = "", by: str = "") -> Outcome:
+        """Replace notes with the note `by`, or else with a new one that has this text."""
+        with Transaction(self.book.db):
+            olds = list({note.uid: note for note in map(self.book.get, ids)}.values())
+            for old in olds:
+                if old.status not in (ACTIVE, SUGGESTED):
+                    raise MemoryRlmError(f"{old.id} is {old.status} already")
+                self._vault.check(old)
+            if not by:
+                outcome = self.create(Draft(text), olds[0].id)
+            elif (successor := self.book.get(by)).uid in [old.uid for old in olds]:
+                raise MemoryRlmError(f"{successor.id} cannot supersede itself")
+            elif successor.status == ACTIVE:
+                outcome = Outcome("kept", successor)
+            else:
+                outcome = self.confirm(by)
+            done = [note.uid for note in (outcome.note, *outcome.superseded)]
+            for old in (old for old in olds if old.uid not in done):
+                ledger.supersede(old, outcome.note)
+                self.save(old)
+                outcome.superseded.append(old)
+        if not self.dry_run:
+            self.finish([outcome])
+        return self.reported(outcome)
 
     def _back_up(self) -> None:
         """Without hooks, no worker ever does."""
@@ -159,9 +189,10 @@ class Editor:
             note.updated = time.time()
             moves = (note.reach == "user") != (before.reach == "user")
             if moves:
-                note.number = 0
+                note.number, note.anchors = 0, None
+                move = citing.leave_project if note.reach == "user" else citing.enter_project
                 for piece in note.evidence:
-                    piece.events = []  # Their ids mean nothing in another database.
+                    move(self.book.db, piece)
             outcome = Outcome("updated", note)
             if note.state == SUGGESTED:
                 # To take the trouble of changing it is to accept it.

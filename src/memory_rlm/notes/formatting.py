@@ -7,8 +7,9 @@ import time
 from collections.abc import Sequence
 
 from memory_rlm.capture.quoting import age, clipped, iso_time, local_time, one_line
-from memory_rlm.core.note import ACTIVE, BASES, CHANGED, GONE, TEAM, WITHDRAWN, Note
+from memory_rlm.core.note import ACTIVE, BASES, CHANGED, GONE, TEAM, WITHDRAWN, Evidence, Note
 from memory_rlm.core.text import exact_key
+from memory_rlm.notes.citing import events_of
 from memory_rlm.store.notes import Notebook
 
 TYPE_CHECKING = False
@@ -119,7 +120,7 @@ def whole(book: Notebook, note: Note, quoted_text: str) -> str:
     lines.append("Evidence:")
     for piece in note.evidence[:1] + note.evidence[1:][1 - _MAX_SHOWN :]:
         said = f": “{clipped(piece.quote, 300)[0]}”" if piece.quote else ""
-        events = "".join(f" [e{number}]" for number in piece.events[:_MAX_SHOWN])
+        events = "".join(f" [e{number}]" for number in events_of(book.db, piece)[:_MAX_SHOWN])
         source = BASES[piece.basis] + written_by(piece.author)
         lines.append(f"- {source}, {local_time(piece.time)}{said}{events}")
     if note.earlier:
@@ -129,6 +130,13 @@ def whole(book: Notebook, note: Note, quoted_text: str) -> str:
             for version in note.earlier[-_MAX_SHOWN:]
         ]
     return "\n".join(lines)
+
+
+def _evidence_as_json(book: Notebook, piece: Evidence) -> dict[str, Any]:
+    fields = piece.as_dict()
+    fields.pop("remote_events", None)
+    events = [f"e{number}" for number in events_of(book.db, piece)]
+    return fields | {"time": iso_time(piece.time), "events": events}
 
 
 def as_json(book: Notebook, note: Note) -> dict[str, Any]:
@@ -144,10 +152,6 @@ def as_json(book: Notebook, note: Note) -> dict[str, Any]:
         "created": iso_time(note.created),
         "confirmed": iso_time(note.confirmed),
         "expires": note.expires and iso_time(note.expires),
-        "evidence": [
-            piece.as_dict()
-            | {"time": iso_time(piece.time), "events": [f"e{n}" for n in piece.events]}
-            for piece in note.evidence
-        ],
+        "evidence": [_evidence_as_json(book, piece) for piece in note.evidence],
         "earlier": [version | {"until": iso_time(version["until"])} for version in note.earlier],
     }

@@ -62,6 +62,24 @@ def collect(book: Notebook) -> Review:
     )
 
 
+def filtered(review: Review, query: str, kinds: Sequence[str]) -> Review:
+    """What has all the words, or parts of words. A pair or group stays whole if one note fits."""
+    parts = query.casefold().split()
+
+    def fits(note: Note) -> bool:
+        text = " ".join([note.id, note.subject, note.full_text, *note.tags, *note.all_files])
+        has_words = all(part in text.casefold() for part in parts)
+        return has_words and (not kinds or note.kind in kinds)
+
+    return Review(
+        suggested=list(filter(fits, review.suggested)),
+        conflicts=[pair for pair in review.conflicts if any(map(fits, pair))],
+        new=list(filter(fits, review.new)),
+        changed=list(filter(fits, review.changed)),
+        duplicates=[group for group in review.duplicates if any(map(fits, group))],
+    )
+
+
 def _named(book: Notebook, ids: Sequence[str]) -> list[Note]:
     if not ids:
         raise MemoryRlmError("give the id of at least one note")

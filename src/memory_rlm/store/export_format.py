@@ -74,6 +74,7 @@ class Evidence(Model):
     events: list[int]
     session_id: str | None = None
     author: str | None = None
+    remote_events: list[Annotated[list[Number], Field(min_length=2, max_length=2)]] | None = None
     saved: bool | None = None
 
 

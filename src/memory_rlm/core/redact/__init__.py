@@ -35,6 +35,10 @@ def _private_spans(text: str) -> list[Span]:
     return blocks.private_spans(text)
 
 
+def has_unclosed_private(text: str) -> bool:
+    return any(end > len(text) for _, end, _ in _private_spans(text + "\n"))
+
+
 def _key_blocks(text: str) -> list[Span]:
     if "PRIVATE KEY" not in text and "kind: Secret" not in text:
         return []

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memory_rlm.interfaces.web import guards
-from memory_rlm.interfaces.web.api import changes, graph, notes, overview, recall
+from memory_rlm.interfaces.web.api import changes, graph, notes, overview, recall, review
 from memory_rlm.interfaces.web.api.calls import answer
 from memory_rlm.interfaces.web.api.graph import AnswerCache
 
@@ -82,11 +82,12 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 def application(folder: str, token: str, stopping: threading.Event) -> ASGIApp:
     """Setting `stopping` ends the streams of changes."""
     files = _files()
-    parts = (overview, recall, notes, graph, changes)
+    parts = (overview, recall, notes, review, graph, changes)
     routes = [route for part in parts for route in part.ROUTES]
     routes += [_file_route(address, path) for address, path in files.items()]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
     app.state.folder, app.state.stopping = folder, stopping
+    app.state.undoables = {}
     app.state.cache = AnswerCache()
     threading.Thread(target=graph.prepare, args=[folder, app.state.cache], daemon=True).start()
     return _with_headers(guards.guarded(app, token, in_query=True, is_public=files.__contains__))

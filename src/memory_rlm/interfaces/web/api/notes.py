@@ -1,5 +1,8 @@
 """Routes for notes and tasks. They save in no session, so forgetting one takes nothing along."""
 
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
@@ -23,10 +26,13 @@ from memory_rlm.interfaces.web.api.calls import (
 )
 from memory_rlm.notes import review, tasks
 from memory_rlm.notes.drafts import Draft, one_of
+from memory_rlm.notes.editing import Editor
 from memory_rlm.notes.ledger import Outcome
+from memory_rlm.notes.undo import RecordingNotebook
 from memory_rlm.search import completion, note_lists
 from memory_rlm.store.notes import Notebook
 
+_MAX_UNDOS = 200
 _DRAFT_FIELDS: dict[str, Any] = {each.name: (each.type, None) for each in fields(Draft)}
 NoteFields = create_model("NoteFields", __base__=Body, **_DRAFT_FIELDS)
 
@@ -48,6 +54,26 @@ def named(call: Call, book: Notebook) -> Note:
 def _existing_id(call: Call) -> str:
     with call.memory.open() as db, Notebook(db) as book:
         return named(call, book).id
+
+
+@contextmanager
+def undoable(
+    call: Call, create: bool = False, in_session: bool = False
+) -> Iterator[tuple[Editor, Json]]:
+    """Edit notes. Afterwards the receipt has the `undo` token, unless a vault file was written."""
+    receipt: Json = {"undo": None}
+    with (
+        call.memory.editing(create=create, in_session=in_session) as editor,
+        RecordingNotebook(editor.book.db) as book,
+    ):
+        editor.book = book
+        yield editor, receipt
+        if not editor.written and (revisions := book.revisions()):
+            undoables = call.request.app.state.undoables
+            receipt["undo"] = secrets.token_hex(8)
+            undoables[receipt["undo"]] = revisions
+            for token in list(undoables)[:-_MAX_UNDOS]:
+                undoables.pop(token, None)
 
 
 def reported(call: Call, outcome: Outcome) -> Json:
@@ -88,16 +114,16 @@ def one(call: Call) -> Json:
 
 def create(call: Call) -> Json:
     draft = Draft(**call.body(NoteFields).model_dump())
-    with call.memory.editing(create=True, in_session=draft.reach == "session") as editor:
+    with undoable(call, create=True, in_session=draft.reach == "session") as (editor, receipt):
         outcome = editor.act("create", "", draft)
-    return reported(call, outcome)
+    return reported(call, outcome) | receipt
 
 
 def update(call: Call) -> Json:
     draft = Draft(**call.body(NoteFields).model_dump())
-    with call.memory.editing(create=draft.reach is not None, in_session=False) as editor:
+    with undoable(call, create=draft.reach is not None) as (editor, receipt):
         outcome = editor.act("update", named(call, editor.book).id, draft)
-    return reported(call, outcome)
+    return reported(call, outcome) | receipt
 
 
 def confirm(call: Call) -> Json:
@@ -116,10 +142,10 @@ def restore(call: Call) -> Json:
 
 def resolve(call: Call) -> Json:
     asked = call.body(Resolution)
-    with call.memory.editing(in_session=False) as editor:
+    with undoable(call) as (editor, receipt):
         kept = named(call, editor.book)
         outcome = review.resolve(editor.book, kept.id, asked.other, asked.keep_both)
-    return reported(call, outcome)
+    return reported(call, outcome) | receipt
 
 
 def share(call: Call) -> Json:
@@ -134,31 +160,14 @@ def unshare(call: Call) -> Json:
 
 def merge(call: Call) -> Json:
     others = call.body(Merge).others
-    with call.memory.editing(in_session=False) as editor:
+    with undoable(call) as (editor, receipt):
         outcome = review.merge(editor.book, named(call, editor.book).id, others)
-    return reported(call, outcome)
+    return reported(call, outcome) | receipt
 
 
 def forget(call: Call, dry_run: Flag = False) -> Json:
     note_id = _existing_id(call)
     return reports.forgotten_as_json(note_id, call.memory.forget(note_id, dry_run=dry_run), dry_run)
-
-
-def to_review(call: Call, limit: Limit = 100) -> Json:
-    with call.memory.reading() as book:
-        found = review.collect(book)
-        return {
-            "suggested": [note_as_json(book, note) for note in found.suggested[:limit]],
-            "conflicts": [
-                [note_as_json(book, n) for n in pair] for pair in found.conflicts[:limit]
-            ],
-            "new": [note_as_json(book, note) for note in found.new[:limit]],
-            "changed": [note_as_json(book, note) for note in found.changed[:limit]],
-            "duplicates": [
-                [note_as_json(book, n) for n in group] for group in found.duplicates[:limit]
-            ],
-            "totals": {name: len(items) for name, items in vars(found).items()},
-        }
 
 
 class NewTask(Body):
@@ -222,7 +231,6 @@ ROUTES = (
     route("/notes/{id}/resolve", POST=resolve),
     route("/notes/{id}/merge", POST=merge),
     route("/notes/{id}/share", POST=share, DELETE=unshare),
-    route("/review", GET=to_review),
     route("/tasks", GET=list_tasks, POST=create_task),
     route("/tasks/{id}/complete", POST=complete_task),
 )

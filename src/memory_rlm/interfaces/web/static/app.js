@@ -78,6 +78,7 @@ async function load(isUpdate) {
   const change = { isLoaded: true, isNewView: current?.name !== name, isNewPage: current?.place !== place };
   current = next;
   keepingPlace(paint, change);
+  dispatchEvent(new Event("loaded"));
 }
 
 const rest = (pause) => new Promise((resolve) => setTimeout(resolve, pause));

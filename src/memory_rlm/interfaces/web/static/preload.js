@@ -4,7 +4,7 @@
     overview: [],
     sessions: ["views/timeline"],
     search: [],
-    notes: ["views/note-actions", "views/note-detail"],
+    notes: ["views/note-actions", "views/note-detail", "views/note-inbox", "views/note-review"],
     tasks: ["views/note-actions"],
     graph: ["views/graph-drawing", "views/graph-layout", "vendor/cytoscape"],
     briefing: [],

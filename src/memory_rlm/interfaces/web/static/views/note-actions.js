@@ -4,12 +4,30 @@ import { send } from "../api.js";
 import { act, dialog, field, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { NOTE_KINDS, counted, kindName } from "../format.js";
+import { focusAfterLoad } from "../place.js";
 import { route, setParams } from "../router.js";
 
 const REACHES = { project: "This project", user: "All my projects", temporary: "Temporary", session: "One session" };
 const BLANK = { text: "", kind: "fact", reason: "", subject: "", tags: [], files: [], reach: "project" };
 const warn = (text) => toast(text, { tone: "warn" });
 const listOf = (text) => text.split(",").map((part) => part.trim()).filter(Boolean);
+
+const named = (ids) => (ids.length > 3 ? counted(ids.length, "note") : ids.join(", "));
+const inPlaceOf = (ids) => (ids.length ? `, in place of ${named(ids)}` : "");
+
+/** Say what a change did, and offer to undo it. */
+export function announce(text, { undo: token, warnings, written = [] }, ids) {
+  const wasOpen = route().params.id;
+  async function undo() {
+    if (!token) throw new Error(written.length ? `that changed ${written.join(", ")}; undo it with git` : "that changed nothing");
+    await send("POST", `/undo/${token}`);
+    toast(`Undone: ${text}`);
+    if (route().name === "notes" && route().params.id) setParams({ id: wasOpen && (ids[0] ?? null) });
+    focusAfterLoad(() => !route().params.id && document.querySelector(`main [data-key="${ids[0]}"] [data-item]`));
+  }
+  toast(written.length ? `${text}. Commit ${written.join(", ")}.` : text, { undo });
+  warnings.forEach(warn);
+}
 
 function form(typed) {
   const input = (name, placeholder) => h("input", { name, value: typed[name], placeholder, autocomplete: "off" });
@@ -41,41 +59,51 @@ export function editNote(given = {}) {
     const fields = Object.fromEntries(names.map((name) => [name, ["tags", "files"].includes(name) ? listOf(typed[name]) : typed[name]]));
     if (!names.length) return;
     const saved = await (note.id ? send("PATCH", `/notes/${note.id}`, fields) : send("POST", "/notes", fields));
-    const replaced = saved.superseded.length ? `, in place of ${saved.superseded.join(", ")}` : "";
-    toast(saved.action === "confirmed" ? `${saved.id} says that already, and is confirmed` : `Saved ${saved.id}${replaced}`);
-    saved.warnings.forEach(warn);
-    if (route().name === "notes") setParams({ id: saved.id });
+    const text = saved.action === "confirmed" ? `${saved.id} says that already, and is confirmed` : `Saved ${saved.id}${inPlaceOf(saved.superseded)}`;
+    announce(text, saved, note.id ? [note.id] : []);
+    // A change of reach may change the id.
+    if (route().name === "notes" && (!note.id || route().params.id === note.id)) setParams({ id: saved.id });
   }
-  dialog({ title: note.id ? `Edit ${note.id}` : "New note", content: form(before), action: "Save", submit });
+  const title = note.id ? `Edit ${note.id}` : "New note";
+  dialog({ title, draft: `${title} ${note.reach}`, content: form(before), action: "Save", submit });
 }
 
-export const pin = (note) => act(() => send("PATCH", `/notes/${note.id}`, { pinned: !note.pinned }));
+const DONE = { confirm: "Accepted", dismiss: "Dismissed", restore: "Restored", pin: "Pinned", unpin: "Unpinned" };
 
-export const confirm = (note) =>
+/** `action` is a key of DONE. */
+export const judge = (action, notes) =>
   act(async () => {
-    await send("POST", `/notes/${note.id}/confirm`);
-    toast(`Confirmed ${note.id}`);
+    const result = await send("POST", "/review", { action, ids: notes.map((note) => note.id) });
+    announce(`${DONE[action]} ${named(result.ids)}${inPlaceOf(result.superseded)}`, result, result.ids);
   });
 
-export const dismiss = (note) =>
-  act(async () => {
-    await send("POST", `/notes/${note.id}/dismiss`);
-    toast(`Dismissed ${note.id}. “With history” can restore it.`);
-  });
-
-export const restore = (note) => act(() => send("DELETE", `/notes/${note.id}/dismiss`));
+export function supersede(notes, afterwards) {
+  const ids = notes.map((note) => note.id);
+  async function submit({ text, by }) {
+    const result = await send("POST", "/supersede", { ids, text: text.trim(), by: by.trim() });
+    announce(`${result.id} supersedes ${named(ids)}`, result, ids);
+    afterwards();
+  }
+  const content = [
+    h("blockquote.text", notes.map((note) => note.text).join("\n\n")),
+    field("What holds now", h("textarea", { name: "text", rows: 4, autofocus: true })),
+    field("Or the id of a note that says so", h("input", { name: "by", placeholder: "n12", autocomplete: "off" })),
+    h("p.muted", "What is superseded stays in the history, and is no longer handed to the model."),
+  ];
+  dialog({ title: `Supersede ${named(ids)}`, draft: `Supersede ${ids}`, content, action: "Supersede", submit });
+}
 
 export const resolve = (note, other, keepBoth) =>
   act(async () => {
-    await send("POST", `/notes/${note.id}/resolve`, { other: other.id, keep_both: keepBoth });
-    toast(keepBoth ? `Kept ${note.id} and ${other.id}` : `${note.id} supersedes ${other.id}`);
+    const result = await send("POST", `/notes/${note.id}/resolve`, { other: other.id, keep_both: keepBoth });
+    announce(keepBoth ? `Kept ${note.id} and ${other.id}` : `${note.id} supersedes ${other.id}`, result, [note.id]);
   });
 
 export const keepOnly = (note, group) =>
   act(async () => {
     const others = group.map((each) => each.id).filter((id) => id !== note.id);
-    await send("POST", `/notes/${note.id}/merge`, { others });
-    toast(`${note.id} now stands for ${others.join(", ")}`);
+    const result = await send("POST", `/notes/${note.id}/merge`, { others });
+    announce(`${note.id} now stands for ${named(others)}`, result, [note.id]);
   });
 
 export function share(note) {

@@ -5,7 +5,7 @@ import { capital, dateTime } from "../format.js";
 import { icon } from "../icons.js";
 import { badge, button, closeLink, facts, itemLink, kindBadge, meta, notice, pathLabel, prose, when } from "../parts.js";
 import { linkTo } from "../router.js";
-import { confirm, dismiss, editNote, forget, pin, restore, share, unshare } from "./note-actions.js";
+import { forget, share, unshare } from "./note-actions.js";
 
 const BASES = {
   user: "Said by the user",
@@ -38,21 +38,18 @@ function tiedTo(note) {
     h("a.tie", { href: linkTo("graph", { around: `file:${file}` }) }, pathLabel(file), symbol && h("code", symbol)));
 }
 
-export function noteDetail(note) {
+export function noteDetail(note, actions) {
   const isActive = note.status === "active";
-  return h("article.card.detail", { key: note.id, "aria-label": `Note ${note.id}` },
+  return h("article.card.detail", { key: note.id, "data-panel": true, tabindex: -1, "aria-label": `Note ${note.id}` },
     h("header", h(".marks", kindBadge(note.kind), h("span.id", note.id), marks(note)),
       closeLink({ id: null })),
     note.subject && h("h2", note.subject),
     h("p.text.lead", prose(note.text)),
-    note.cautions.length > 0 && notice(`${note.cautions.join("; ")}. Confirm it if it still holds.`),
+    note.cautions.length > 0 && notice(`${note.cautions.join("; ")}. Accept it if it still holds.`),
     h(".toolbar",
-      button("Edit", "code_edit", () => editNote(note)),
-      button(note.pinned ? "Unpin" : "Pin", "pin", () => pin(note)),
-      !["expired", "withdrawn"].includes(note.status) && button(isActive ? "Confirm" : "Make active", "check", () => confirm(note)),
+      actions,
       (isActive ? !note.shared : note.status === "withdrawn") && note.reach === "project" && button("Share", "share", () => share(note)),
       note.shared && button("Unshare", null, () => unshare(note)),
-      note.status === "dismissed" ? button("Restore", null, () => restore(note)) : !note.shared && button("Dismiss", null, () => dismiss(note)),
       button("Forget", "forget", () => forget(note), "wary")),
     facts({
       Reason: note.reason && prose(note.reason),

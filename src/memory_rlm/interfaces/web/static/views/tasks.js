@@ -1,16 +1,24 @@
 // Tasks, debt and handoffs as a board, with the temporary notes beside it.
 
 import { get, send } from "../api.js";
-import { act, toast } from "../dialogs.js";
+import { act, once, toast, undoLast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
 import { icon } from "../icons.js";
-import { badge, heading, inSteps, itemLink, kindBadge, meta, prose, when } from "../parts.js";
+import { badge, heading, inSteps, itemLink, kindBadge, meta, notice, prose, when } from "../parts.js";
+import { redraw } from "../router.js";
 import { editNote } from "./note-actions.js";
 
 const CARDS_AT_ONCE = 15;
+// By kind, what is being typed. It outlasts a visit to another view.
+const typing = {};
+// What the server did not take. Each stays in a field of its own, to be corrected or emptied.
+const refused = new Set();
+let refusals = 0;
 
 export const load = () => get("/tasks", { all: true, temporary: true });
+
+export const keys = () => ({ z: undoLast });
 
 const reopen = (task) => send("POST", `/notes/${task.id}/confirm`);
 
@@ -23,9 +31,11 @@ const complete = (task) =>
 function ticket(task) {
   const isDone = task.status === "closed";
   const label = `${isDone ? "Reopen" : "Complete"} ${task.id}`;
-  const onclick = () => (isDone ? act(() => reopen(task)) : complete(task));
+  const onclick = once(() => (isDone ? act(() => reopen(task)) : complete(task)));
+  // The focus moves on to the next card, which a key that is held down would complete too.
+  const onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
   return h("li.ticket", { key: task.id, class: isDone && "done" },
-    h("button.tick", { onclick, title: label, "aria-label": label, "data-item": true }, icon("check")),
+    h("button.tick", { onclick, onkeydown, title: label, "aria-label": label, "data-item": true }, icon("check")),
     h("div",
       task.subject && h("strong", task.subject),
       h("p.text.clamp", prose(task.text)),
@@ -36,18 +46,42 @@ function ticket(task) {
 const memo = (note) =>
   h("li.ticket", { key: note.id }, h("div", h("p.text.clamp", prose(note.text)), meta(itemLink(note.id), [h("span", "expires ", when(note.expires))])));
 
-function adder(kind, label) {
+const add = (kind, text) =>
+  act(() => send("POST", "/tasks", { text, kind }).catch(({ message }) => {
+    refused.add({ kind, text, message, key: ++refusals });
+    redraw();
+  }));
+
+function entryForm(label, value, oninput, onEnter) {
   function onsubmit(event) {
     event.preventDefault();
     const input = event.target.elements.text;
-    act(async () => {
-      const text = input.value;
-      await send("POST", "/tasks", { text, kind });
-      if (input.value === text) input.value = "";
-    });
+    const text = input.value.trim();
+    // At once, since the next task may be typed before the server has answered.
+    input.value = "";
+    onEnter(text);
   }
   return h("form", { onsubmit, "data-own": true },
-    h("input", { name: "text", required: true, autocomplete: "off", placeholder: `+ ${label}`, "aria-label": label }));
+    h("input", { name: "text", value, oninput, autocomplete: "off", placeholder: `+ ${label}`, "aria-label": label }));
+}
+
+function retry(entry) {
+  function onEnter(text) {
+    refused.delete(entry);
+    if (text) add(entry.kind, text);
+    redraw();
+  }
+  return h(".stack.close", { key: entry.key, role: "alert" },
+    entryForm("Not saved", entry.text, ({ target }) => (entry.text = target.value), onEnter), notice(entry.message, "bad"));
+}
+
+function adder(kind, label) {
+  function onEnter(text) {
+    typing[kind] = "";
+    if (text) add(kind, text);
+  }
+  const form = entryForm(label, typing[kind] ?? "", ({ target }) => (typing[kind] = target.value), onEnter);
+  return [form, [...refused].filter((entry) => entry.kind === kind).map(retry)];
 }
 
 function lane(title, notes, asCard, hint, tool) {
