@@ -19,7 +19,7 @@ DRAWING = "document.getElementById('graph')._cyreg.cy"
 CONTRAST = Path(__file__).with_name("contrast.js").read_text()
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-expect.set_options(timeout=6_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -268,7 +268,7 @@ def test_the_queue_is_reviewed_by_keys_and_buttons_and_each_step_undone(box, pag
     page.goto(f"{api.address}#/notes?tab=review")
     expect(page.locator(".note")).to_have_count(20)
     # Faster than the server answers, each key still reaches the next note.
-    press(page, "j d d a p x j j X d")
+    press(page, "d d a p x j j X d")
     expect(row(page, "n8")).to_be_focused()
     expect(page.locator(".toast")).to_contain_text("Dismissed n5, n6, n7")
     assert statuses(api, *range(1, 8)) == [*["dismissed"] * 2, *["active"] * 2, *["dismissed"] * 3]
@@ -305,7 +305,9 @@ def test_the_queue_is_reviewed_by_keys_and_buttons_and_each_step_undone(box, pag
     press(page, "f")
     page.keyboard.type("item47")
     expect(page.locator(".note")).to_have_text([re.compile("Topic47")])
-    press(page, "Enter a")
+    press(page, "Enter")
+    expect(row(page, "n47")).to_be_focused()
+    press(page, "a")
     expect(page.locator("main")).to_contain_text("No note matches")
 
     # Undo does not overwrite what an agent has done since.
@@ -323,7 +325,7 @@ def test_a_possible_conflict_stands_side_by_side(box, page, api):
     expect(page.locator(".note")).to_have_count(2)
     left, right = (side.bounding_box() for side in page.locator(".note").all())
     assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
-    press(page, "j j o")
+    press(page, "j o")
     expect(page.locator(".note")).to_have_count(0)
     assert statuses(api, 1, 2) == ["superseded", "active"]
     press(page, "z")

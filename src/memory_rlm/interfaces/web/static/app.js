@@ -3,6 +3,7 @@
 // and `keys(data, params)`, which maps a key to its action.
 
 import { get, missedNothing, watchChanges } from "./api.js";
+import { undoLast } from "./dialogs.js";
 import { h, patch } from "./dom.js";
 import { capital, dateTime } from "./format.js";
 import { empty, prose } from "./parts.js";
@@ -40,12 +41,20 @@ function paint() {
 
 const draw = () => current && keepingPlace(paint);
 
+const placeOf = ({ name, params }) => JSON.stringify([name, (PLACES[name] ?? ["id", "page"]).map((setting) => params[setting])]);
+
+/** None while another page is on its way, since they would act on the one that has been left. */
+function keysOfView() {
+  const isCurrent = current?.place === placeOf(route()) && !current.error;
+  return isCurrent && current.view.keys?.(current.data, current.params);
+}
+
 /** The view's own keys come first. One that is held down acts once, unless it only moves. */
 function onViewKey(event) {
   const { key, target } = event;
   const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.isComposing
     || target.matches("input, textarea, select") || document.querySelector("dialog[open]");
-  const action = !isTaken && current && !current.error && current.view.keys?.(current.data, current.params)[key];
+  const action = !isTaken && { z: undoLast, ...keysOfView() }[key];
   if (!action) return onKey(event);
   event.preventDefault();
   if (!event.repeat || ["j", "k"].includes(key)) action();
@@ -60,7 +69,7 @@ async function moduleOf(name) {
 async function load(isUpdate) {
   const { name, params } = route();
   const ticket = ++latest;
-  const place = JSON.stringify([name, (PLACES[name] ?? ["id", "page"]).map((setting) => params[setting])]);
+  const place = placeOf({ name, params });
   const next = { name, params, place };
   if (!isUpdate) main.setAttribute("aria-busy", "true");
   // Later in this turn, so that the request for the data leaves first.

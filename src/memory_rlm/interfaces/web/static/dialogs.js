@@ -48,10 +48,15 @@ export const keyHint = (key) => h("kbd.hint", { "aria-hidden": true }, key);
 export function dialog({ title, content, action, tone = "primary", submit, draft }) {
   const problem = h("p.notice.bad", { role: "alert", hidden: true });
   const confirm = submit && h("button.button", { class: tone }, action);
+  // What has been sent can be neither called back nor added to.
+  function setBusy(isBusy) {
+    confirm.disabled = cancel.disabled = isBusy;
+    for (const control of form.querySelectorAll("input, textarea")) control.readOnly = isBusy;
+  }
   async function onsubmit(event) {
     event.preventDefault();
     if (confirm.disabled) return;
-    confirm.disabled = true;
+    setBusy(true);
     try {
       await submit(typed());
       discard();
@@ -59,7 +64,8 @@ export function dialog({ title, content, action, tone = "primary", submit, draft
     } catch (error) {
       Object.assign(problem, { textContent: capital(error.message), hidden: false });
     }
-    confirm.disabled = false;
+    setBusy(false);
+    if (element.open && !form.contains(document.activeElement)) confirm.focus();
   }
   function onkeydown(event) {
     if (submit && event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
@@ -77,6 +83,7 @@ export function dialog({ title, content, action, tone = "primary", submit, draft
   const cancel = button(drafts.has(draft) ? "Discard draft" : submit ? "Cancel" : "Close", null, discard);
   const form = h("form", { onsubmit, onkeydown }, h("h2", title), content, problem, h("footer", cancel, confirm));
   const element = h("dialog", { "aria-label": title }, form);
+  element.oncancel = (event) => cancel.disabled && event.preventDefault();
   const untouched = typed();
   for (const [name, value] of drafts.get(draft) ?? []) {
     form.elements[name].value = value;

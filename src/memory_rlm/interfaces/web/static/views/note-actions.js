@@ -49,7 +49,7 @@ function form(typed) {
 }
 
 /** A new note, if the one given has no id. */
-export function editNote(given = {}) {
+export function editNote(given = {}, afterwards = () => {}) {
   const note = { ...BLANK, ...given };
   const before = { ...note, tags: note.tags.join(", "), files: note.files.join(", "), expires: "" };
   async function submit(typed) {
@@ -61,6 +61,7 @@ export function editNote(given = {}) {
     const saved = await (note.id ? send("PATCH", `/notes/${note.id}`, fields) : send("POST", "/notes", fields));
     const text = saved.action === "confirmed" ? `${saved.id} says that already, and is confirmed` : `Saved ${saved.id}${inPlaceOf(saved.superseded)}`;
     announce(text, saved, note.id ? [note.id] : []);
+    afterwards();
     // A change of reach may change the id.
     if (route().name === "notes" && (!note.id || route().params.id === note.id)) setParams({ id: saved.id });
   }
@@ -76,6 +77,9 @@ export const judge = (action, notes) =>
     const result = await send("POST", "/review", { action, ids: notes.map((note) => note.id) });
     announce(`${DONE[action]} ${named(result.ids)}${inPlaceOf(result.superseded)}`, result, result.ids);
   });
+
+export const dismiss = (note) => judge("dismiss", [note]);
+export const pin = (note) => judge(note.pinned ? "unpin" : "pin", [note]);
 
 export function supersede(notes, afterwards) {
   const ids = notes.map((note) => note.id);

@@ -17,10 +17,10 @@ const BASES = {
 const FRESHNESS = { current: ["Code unchanged", "good"], changed: ["Code changed", "warn"], gone: ["Code gone", "bad"] };
 const REACHES = { user: "All projects", session: "One session", temporary: "Temporary" };
 
-export const marks = (note) => [
+export const marks = (note, isStatusKnown) => [
   note.pinned && h("span.badge.accent", icon("pin"), "Pinned"),
   note.shared && note.status !== "withdrawn" && badge(note.basis === "team" ? "Team" : "Shared", "accent"),
-  note.status !== "active" && badge(capital(note.status)),
+  note.status !== "active" && !isStatusKnown && badge(capital(note.status)),
   note.freshness && badge(...FRESHNESS[note.freshness]),
   note.unmerged && badge("Not merged", "warn"),
   REACHES[note.reach] && badge(REACHES[note.reach]),

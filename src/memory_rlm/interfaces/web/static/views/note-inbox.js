@@ -1,7 +1,7 @@
 // Rows of notes that work as in a mail inbox: a cursor, a selection, and a key and a button for each action.
 // An entry is a `note`, with the `group` that it stands side by side with and how to `keep` it alone.
 
-import { keyHint, once, undoLast } from "../dialogs.js";
+import { keyHint, once } from "../dialogs.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { button, kindBadge, meta, prose, when } from "../parts.js";
@@ -44,8 +44,9 @@ function targets() {
 }
 
 function goTo(row) {
-  if (route().params.id) setParams({ id: row?.dataset.key ?? null });
-  else row?.querySelector("[data-item]").focus();
+  if (!route().params.id) return row?.querySelector("[data-item]").focus();
+  document.querySelector("main [data-panel]")?.focus({ preventScroll: true });
+  setParams({ id: row?.dataset.key ?? null });
 }
 
 function step(by) {
@@ -66,14 +67,16 @@ function moveOn(gone, change) {
   change.then(() => addEventListener("loaded", back, { once: true }));
 }
 
-function apply(action, notes) {
+/** A note that is retired leaves every list but the history, and any that is dealt with leaves the review. */
+function leave(notes, isRetired, change = Promise.resolve()) {
   const { tab } = route().params;
   const ids = new Set(notes.map((note) => note.id));
-  const removes = action === "dismiss" ? tab !== "all" : tab === "review";
-  const isGone = (row) => ids.has(row.dataset.key) && (action === "dismiss" || !entryOf(row).group);
-  moveOn(removes ? rows().filter(isGone) : [], judge(action, notes));
+  const isGone = (row) => (isRetired ? tab !== "all" : tab === "review" && !entryOf(row).group);
+  moveOn(rows().filter((row) => ids.has(row.dataset.key) && isGone(row)), change);
   deselect(notes);
 }
+
+const apply = (action, notes) => leave(notes, action === "dismiss", judge(action, notes));
 
 function deselect(notes) {
   notes.forEach((note) => selected.delete(note.id));
@@ -91,9 +94,9 @@ function actionsFor(notes) {
   return [
     canAccept && ["a", all((note) => !isLive(note)) ? "Make active" : "Accept", "check", () => apply("confirm", notes)],
     ["d", isDismissed ? "Restore" : "Dismiss", null, () => apply(isDismissed ? "restore" : "dismiss", notes)],
-    notes.length < 2 && ["e", "Edit", "code_edit", () => editNote(notes[0])],
+    notes.length < 2 && ["e", "Edit", "code_edit", () => editNote(notes[0], () => leave(notes, false))],
     ["p", isPinned ? "Unpin" : "Pin", "pin", () => apply(isPinned ? "unpin" : "pin", notes)],
-    notes.every(isLive) && ["s", "Supersede", null, () => supersede(notes, () => deselect(notes))],
+    notes.every(isLive) && ["s", "Supersede", null, () => supersede(notes, () => leave(notes, true))],
   ].filter(Boolean);
 }
 
@@ -128,7 +131,7 @@ export function selectionBar() {
   const state = notes.length > 0 && (notes.length === listed().length || "mixed");
   return h(".selection", { key: "selection", role: "toolbar", "aria-label": "Selection", class: notes.length > 0 && "some" },
     checkbox("Select all on this page", state, tickAll),
-    h("span.muted", { role: "status" }, notes.length ? `${notes.length} selected` : ["Select ", keyHint("x")]),
+    h("span.muted", { role: "status" }, notes.length ? [notes.length, h("span.optional", " selected")] : ["Select ", keyHint("x")]),
     h(".tools", actionButtons(notes)));
 }
 
@@ -151,9 +154,9 @@ export function row(entry, isJudged) {
       !note.shared && button("Dismiss", null, once(() => apply("dismiss", [note])), "wary")];
   return h(".row.note", { key: note.id, "data-entry": name, ...state },
     checkbox(`Select ${note.id}`, selected.has(note.id), (event) => tick(note, event.shiftKey), -1),
-    h("a", { href: linkWith({ id: note.id }), "data-item": true },
+    h("a", { href: linkWith({ id: note.id }), "data-item": true, "data-first": entries.size === 1 && route().params.tab === "review" },
       h("p", { class: group ? "text" : "clamp" }, prose(note.text)),
-      meta(kindBadge(note.kind), h("span.id", note.id), when(note.confirmed), group && note.branch, marks(note))),
+      meta(kindBadge(note.kind), h("span.id", note.id), when(note.confirmed), group && note.branch, marks(note, isJudged))),
     tools && h(".tools", tools));
 }
 
@@ -169,7 +172,6 @@ export function inboxKeys() {
     "*": tickAll,
     o: entry?.group && (() => settle(entry)),
     b: entry?.isConflict && (() => settle(entry, true)),
-    z: undoLast,
     Escape: () => (route().params.id ? setParams({ id: null }) : deselect(selection())),
   };
 }

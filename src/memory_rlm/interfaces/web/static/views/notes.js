@@ -4,7 +4,8 @@ import { get, orRefusal } from "../api.js";
 import { h } from "../dom.js";
 import { NOTE_KINDS, KNOWLEDGE_KINDS, counted, kindName } from "../format.js";
 import { button, choices, empty, heading, liveInput, notice, pager, select } from "../parts.js";
-import { linkTo, setParams } from "../router.js";
+import { focusAfterLoad } from "../place.js";
+import { setParams } from "../router.js";
 import { editNote } from "./note-actions.js";
 import { noteDetail } from "./note-detail.js";
 import { actionButtons, beginRows, endRows, inboxKeys, row, selectionBar } from "./note-inbox.js";
@@ -49,13 +50,14 @@ function list({ notes, total, page, pages }, { q, kind, tag }) {
 function leaveFilter(event) {
   if (!["Enter", "ArrowDown"].includes(event.key) || event.isComposing) return;
   event.preventDefault();
-  document.querySelector("main [data-item]")?.focus();
+  // The rows on the page may still be those of the words before.
+  focusAfterLoad(() => document.querySelector("main [data-item]"));
+  setParams({ q: event.target.value, page: null, id: null });
 }
 
 export const keys = () => ({
   ...inboxKeys(),
   n: () => editNote(),
-  r: () => (location.hash = linkTo("notes", { tab: "review" })),
   f: () => document.querySelector("main input[data-key=q]").select(),
 });
 

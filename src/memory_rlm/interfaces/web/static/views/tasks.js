@@ -1,7 +1,7 @@
 // Tasks, debt and handoffs as a board, with the temporary notes beside it.
 
 import { get, send } from "../api.js";
-import { act, once, toast, undoLast } from "../dialogs.js";
+import { act, once, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
 import { icon } from "../icons.js";
@@ -17,8 +17,6 @@ const refused = new Set();
 let refusals = 0;
 
 export const load = () => get("/tasks", { all: true, temporary: true });
-
-export const keys = () => ({ z: undoLast });
 
 const reopen = (task) => send("POST", `/notes/${task.id}/confirm`);
 
