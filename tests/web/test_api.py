@@ -279,3 +279,29 @@ def test_suggestions_are_dismissed_and_conflicts_resolved(box, api):
     assert [note.status for note in box.distilled()] == ["dismissed", "superseded", "active"]
     api.call("DELETE", f"/notes/{guess}/dismiss")
     assert ids(api.get("/notes", suggested=True)["notes"]) == [guess]
+
+
+def test_undo_takes_back_side_effects_and_revives_nothing_forgotten(box, api):
+    box.prompt("Never use floats for money in this project.")
+    [rule] = box.distilled()
+    before = box.notes("--all")
+    moved = api.call("PATCH", f"/notes/{rule.id}", {"reach": "user"})
+    box.cli("export", str(box.home / "export.json"))
+    box.cli("import", str(box.home / "export.json"))
+    assert api.post(f"/undo/{moved['undo']}") == {"ids": [rule.id]}
+    assert box.notes("--all") == before
+    api.post(f"/undo/{moved['undo']}", status=404)
+
+    shared, private = box.remember("Jobs run on RQ"), box.remember("Quokka is my pet")
+    api.post(f"/notes/{shared}/share")
+    dismissed = api.post("/review", {"action": "dismiss", "ids": [shared, private]})
+    assert dismissed["ids"] == [private] and f"{shared} is shared" in dismissed["warnings"][0]
+    box.cli("forget", private)
+    api.post(f"/undo/{dismissed['undo']}", status=400)
+    assert "Quokka" not in str(box.notes("--all"))
+
+    api.post("/supersede", {"ids": [shared], "by": shared}, status=400)
+    replaced = api.post("/supersede", {"ids": [shared, rule.id], "text": "Jobs run on Celery"})
+    assert (replaced["superseded"], replaced["undo"]) == ([shared, rule.id], None)
+    assert len(replaced["written"]) == 2
+    assert ids(api.get("/notes")["notes"]) == [replaced["id"]]

@@ -40,6 +40,8 @@ class Editor:
         self.session_id = session_id
         self.dry_run = dry_run
         self.written: list[str] = []
+        # How long a change waits for another process that is indexing the code.
+        self.index_wait: float = _INDEX_WAIT_SECONDS
 
     @property
     def _vault(self) -> Writer:
@@ -97,7 +99,7 @@ class Editor:
 
     def finish(self, outcomes: Sequence[Outcome]) -> None:
         """After changes: tie the notes to the code, update the shared ones' files, and back up."""
-        anchoring.tie_pending(self.project, self.book.db, _INDEX_WAIT_SECONDS, _MAX_TIED)
+        anchoring.tie_pending(self.project, self.book.db, self.index_wait, _MAX_TIED)
         for outcome in outcomes:
             if outcome.note.shared:
                 outcome.note = self.book.get(outcome.note.id)

@@ -48,7 +48,7 @@ def revert(book: Notebook, revisions: Sequence[Revision]) -> None:
         present = {note.uid: _content(note) for note in book.with_uids(uids)}
         for each in revisions:
             if present.get(each.after.uid) != _content(each.after):
-                raise MemoryRlmError(f"{each.after.id} has changed since, so nothing was undone")
+                raise MemoryRlmError(f"nothing was undone: {each.after.id} has changed since")
         for each in revisions:
             if each.before:
                 book.save(each.before)

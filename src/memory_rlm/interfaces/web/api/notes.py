@@ -33,6 +33,8 @@ from memory_rlm.search import completion, note_lists
 from memory_rlm.store.notes import Notebook
 
 _MAX_UNDOS = 200
+# A review goes key by key. What is not tied to the code by then is left to the worker.
+_INDEX_WAIT_SECONDS = 0.2
 _DRAFT_FIELDS: dict[str, Any] = {each.name: (each.type, None) for each in fields(Draft)}
 NoteFields = create_model("NoteFields", __base__=Body, **_DRAFT_FIELDS)
 
@@ -66,7 +68,7 @@ def undoable(
         call.memory.editing(create=create, in_session=in_session) as editor,
         RecordingNotebook(editor.book.db) as book,
     ):
-        editor.book = book
+        editor.book, editor.index_wait = book, _INDEX_WAIT_SECONDS
         yield editor, receipt
         if not editor.written and (revisions := book.revisions()):
             undoables = call.request.app.state.undoables

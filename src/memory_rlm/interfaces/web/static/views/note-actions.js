@@ -59,7 +59,7 @@ export function editNote(given = {}, afterwards = () => {}) {
     const fields = Object.fromEntries(names.map((name) => [name, ["tags", "files"].includes(name) ? listOf(typed[name]) : typed[name]]));
     if (!names.length) return;
     const saved = await (note.id ? send("PATCH", `/notes/${note.id}`, fields) : send("POST", "/notes", fields));
-    const text = saved.action === "confirmed" ? `${saved.id} says that already, and is confirmed` : `Saved ${saved.id}${inPlaceOf(saved.superseded)}`;
+    const text = saved.action === "confirmed" ? `Confirmed ${saved.id}, which says that already` : `Saved ${saved.id}${inPlaceOf(saved.superseded)}`;
     announce(text, saved, note.id ? [note.id] : []);
     afterwards();
     // A change of reach may change the id.
@@ -85,7 +85,7 @@ export function supersede(notes, afterwards) {
   const ids = notes.map((note) => note.id);
   async function submit({ text, by }) {
     const result = await send("POST", "/supersede", { ids, text: text.trim(), by: by.trim() });
-    announce(`${result.id} supersedes ${named(ids)}`, result, ids);
+    announce(`Superseded ${named(ids)} with ${result.id}`, result, ids);
     afterwards();
   }
   const content = [
@@ -100,14 +100,14 @@ export function supersede(notes, afterwards) {
 export const resolve = (note, other, keepBoth) =>
   act(async () => {
     const result = await send("POST", `/notes/${note.id}/resolve`, { other: other.id, keep_both: keepBoth });
-    announce(keepBoth ? `Kept ${note.id} and ${other.id}` : `${note.id} supersedes ${other.id}`, result, [note.id]);
+    announce(keepBoth ? `Kept ${note.id} and ${other.id}` : `Kept ${note.id}${inPlaceOf([other.id])}`, result, [note.id]);
   });
 
 export const keepOnly = (note, group) =>
   act(async () => {
     const others = group.map((each) => each.id).filter((id) => id !== note.id);
     const result = await send("POST", `/notes/${note.id}/merge`, { others });
-    announce(`${note.id} now stands for ${named(others)}`, result, [note.id]);
+    announce(`Kept ${note.id}${inPlaceOf(others)}`, result, [note.id]);
   });
 
 export function share(note) {
