@@ -7,13 +7,17 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 from support.dashboard import dashboard
-from web.test_pages import DRAWING, api, browser, button, page, pytestmark  # noqa: F401
 
 from memory_rlm.core.event import Event
 from memory_rlm.store import events
 
-CONTRAST = (Path(__file__).parent.parent / "support/contrast.js").read_text()
+DRAWING = "document.getElementById('graph')._cyreg.cy"
+CONTRAST = Path(__file__).with_name("contrast.js").read_text()
 RULE = "Always keep the ledger in whole cents, never in floats."
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
 
 
 def add_older_work(box, count):
@@ -152,6 +156,7 @@ def test_each_line_of_the_briefing_is_acted_on_in_place(box, page, api):
     expect(button(page, f"Unpin {note}")).to_be_focused()
     button(page, f"Dismiss {note}").click()
     expect(line("Prices are in")).to_have_count(0)
+    assert page.evaluate("document.activeElement.closest('.line') !== null")
     button(page, f"Complete {task}").click()
     expect(line("Index the orders")).to_have_count(0)
     line("pytest").get_by_role("button", name="Dismiss").click()
@@ -231,15 +236,15 @@ def test_the_graph_lists_every_connection_suggests_names_and_keeps_labels_apart(
     expect(files.get_by_role("link")).to_have_count(45)
 
     # As Cytoscape measured them when it drew them.
-    measure = f"""{DRAWING}.nodes('.named').map((node) =>
-        node.renderedBoundingBox({{ includeNodes: false, includeOverlays: false, includeUnderlays: false }}))"""
+    only_label = "{ includeNodes: false, includeOverlays: false, includeUnderlays: false }"
+    measure = f"{DRAWING}.nodes('.named').map((node) => node.renderedBoundingBox({only_label}))"
     for zoom in ("Fit", "Zoom out", "Zoom in", "Zoom in"):
         button(page, zoom).click()
         page.evaluate(
             "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
         )
         boxes = page.evaluate(measure)
-        assert len(boxes) >= 5
+        assert len(boxes) >= 5 and all(each["w"] > 2 * each["h"] > 20 for each in boxes)
         for a, b in itertools.combinations(boxes, 2):
             shared = [min(a[f"{x}2"], b[f"{x}2"]) - max(a[f"{x}1"], b[f"{x}1"]) for x in "xy"]
             # Its boxes have a margin of their own.
@@ -261,4 +266,5 @@ def test_the_views_have_enough_contrast_and_fit_a_narrow_window(box, page, api):
         assert page.evaluate("document.body.scrollWidth") == 380
         for theme in ("light", "dark"):
             page.emulate_media(color_scheme=theme)
-            assert page.evaluate(CONTRAST)["failing"] == [], (link, theme)
+            texts = page.evaluate(CONTRAST)
+            assert texts and [text for text, ratio, least in texts if ratio < least] == [], link

@@ -5,8 +5,8 @@
     overview: [],
     sessions: ["views/timeline", "views/forgetting"],
     search: [],
-    notes: ["views/note-actions", "views/note-detail", "views/note-inbox", "views/note-review"],
-    tasks: ["views/note-actions"],
+    notes: ["views/forgetting", "views/note-actions", "views/note-detail", "views/note-inbox", "views/note-review"],
+    tasks: ["views/forgetting", "views/note-actions"],
     graph: ["views/graph-drawing", "views/graph-layout", "vendor/cytoscape"],
     briefing: ["views/briefing-actions", "views/forgetting", "views/note-actions"],
   };

@@ -1,7 +1,7 @@
 // What can be done to a line of a briefing, by what it stands for.
 
 import { get, send } from "../api.js";
-import { act, toast } from "../dialogs.js";
+import { act, once, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { iconButton } from "../parts.js";
 import { forgetButton, forgetSession } from "./forgetting.js";
@@ -23,7 +23,7 @@ const dismissCommand = (command) =>
 
 function ofNote({ id, kind, pinned, status }) {
   const offer = (label, picture, action) =>
-    iconButton(`${label} ${id}`, picture, () => get(`/notes/${id}`).then(({ note }) => action(note), (error) => toast(error.message, { tone: "bad" })));
+    iconButton(`${label} ${id}`, picture, once(() => get(`/notes/${id}`).then(({ note }) => action(note), (error) => toast(error.message, { tone: "bad" }))));
   return [
     status === "active" && [
       offer("Edit", "code_edit", editNote),
@@ -35,7 +35,7 @@ function ofNote({ id, kind, pinned, status }) {
 }
 
 export function actions({ subject, command }) {
-  if (command) return h(".actions", iconButton(`Dismiss ${command}`, "close", () => dismissCommand(command)));
+  if (command) return h(".actions", iconButton(`Dismiss ${command}`, "close", once(() => dismissCommand(command))));
   if (subject?.session_id) {
     const id = subject.session_id;
     return h(".actions", iconButton(`Forget session ${id.slice(0, 8)}`, "forget", () => forgetSession({ id })));

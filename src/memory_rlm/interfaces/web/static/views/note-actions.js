@@ -6,6 +6,7 @@ import { h } from "../dom.js";
 import { NOTE_KINDS, counted, kindName } from "../format.js";
 import { focusAfterLoad } from "../place.js";
 import { route, setParams } from "../router.js";
+import { unstoppable } from "./forgetting.js";
 
 const REACHES = { project: "This project", user: "All my projects", temporary: "Temporary", session: "One session" };
 const BLANK = { text: "", kind: "fact", reason: "", subject: "", tags: [], files: [], reach: "project" };
@@ -142,5 +143,5 @@ export const forget = (note) =>
       if (route().params.id === note.id) setParams({ id: null });
     }
     const content = [h("blockquote.text", note.text), h("p.muted", effect)];
-    dialog({ title: `Forget ${note.id}?`, content, action: "Forget", tone: "danger", submit });
+    dialog({ title: `Forget ${note.id}?`, content, action: "Forget", tone: "danger", submit: unstoppable(submit) });
   });
