@@ -173,7 +173,7 @@ def test_a_live_update_keeps_focus_scroll_and_typing(box, page, api):
 
 
 def test_stored_markup_is_text_in_every_view_even_a_narrow_one(box, page, api):
-    markup = "x <script>window.ran = 1</script><img src=x onerror=window.ran=1>"
+    markup = "X <script>window.ran = 1</script><img src=x onerror=window.ran=1>"
     box.prompt(markup)
     box.edit("a.html", "", markup)
     api.post("/notes", {"text": markup, "subject": markup, "reason": markup})

@@ -49,7 +49,8 @@ def _pieces_with(log: Log, words: list[str]) -> set[int]:
     )
     for session_id, moment, subject in log.db.execute(query):
         subjects[session_id].append((moment, subject))
-    every, texts = pieces.select(log.db, ""), defaultdict(list)
+    every = pieces.select(log.db, "")
+    texts: dict[int, list[str]] = defaultdict(list)
     for p in every:
         texts[p.work] += [p.title, p.asked, p.outcome, p.branch or "", *p.files]
         texts[p.work] += [text for at, text in subjects[p.session_id] if p.started <= at <= p.ended]
