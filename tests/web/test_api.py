@@ -292,6 +292,9 @@ def test_undo_takes_back_side_effects_and_revives_nothing_forgotten(box, api):
     assert box.notes("--all") == before
     api.post(f"/undo/{moved['undo']}", status=404)
 
+    reworded = api.call("PATCH", f"/notes/{rule.id}", {"text": "Amounts are whole cents."})
+    assert rule.subject and reworded["note"]["subject"] == ""
+
     shared, private = box.remember("Jobs run on RQ"), box.remember("Quokka is my pet")
     api.post(f"/notes/{shared}/share")
     dismissed = api.post("/review", {"action": "dismiss", "ids": [shared, private]})

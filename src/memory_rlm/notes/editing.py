@@ -9,7 +9,7 @@ from contextlib import suppress
 from memory_rlm.core.errors import DamagedStore, MemoryRlmError
 from memory_rlm.core.note import ACTIVE, EXPIRED, SUGGESTED, WORK_KINDS, Evidence, Note
 from memory_rlm.core.project import Project
-from memory_rlm.notes import anchoring, citing, drafts, ledger, quotes
+from memory_rlm.notes import anchoring, citing, drafts, ledger, quotes, wording
 from memory_rlm.notes.drafts import Draft, cleaned, folder_path, is_in_folder
 from memory_rlm.notes.ledger import Ledger, Outcome
 from memory_rlm.notes.vault import sharing, sync
@@ -21,6 +21,13 @@ from memory_rlm.store.notes import Notebook
 _INHERITED = ("kind", "subject", "tags", "folder", "pinned", "reach", "files", "symbols")
 _INDEX_WAIT_SECONDS = 5
 _MAX_TIED = 100
+
+
+def _drop_stale_subject(note: Note, before: Note, draft: Draft) -> None:
+    """A subject that is only the first keywords of a distilled text would misname another text."""
+    is_keywords = before.subject == wording.subject_of(before.text) and not before.is_deliberate
+    if is_keywords and draft.subject is None and not before.shared and before.text not in note.text:
+        note.subject = ""
 
 
 class Editor:
@@ -151,6 +158,8 @@ class Editor:
                 for name in _INHERITED:
                     setattr(note, name, getattr(old, name))
             drafts.apply(self.project, draft, note)
+            if old:
+                _drop_stale_subject(note, old, draft)
             note.evidence = [self._evidence_for(note, quote)]
             outcome = Ledger(self.book, self.dry_run).record(note, replaces=old)
             if old and old.shared and outcome.note.reach == "project":
@@ -173,6 +182,7 @@ class Editor:
             drafts.apply(self.project, draft, note)
             if append:
                 note.text = drafts.within_limit("text", f"{before.text}\n{note.text}")
+            _drop_stale_subject(note, before, draft)
             is_retied = (note.files, note.symbols) != (before.files, before.symbols)
             if (note.text, note.reason) != (before.text, before.reason):
                 note.earlier.append({"text": before.full_text, "until": time.time()})

@@ -224,3 +224,8 @@ def _in_order(text: str) -> list[str]:
         w for w in words if w in ("before", "after") or (w not in STOP_WORDS and w not in FILLER)
     )
     return [stem for stem in map(stem, kept) if stem not in _MOTION]
+
+
+def subject_of(text: str) -> str:
+    words = [word.strip(".,:;!?()\"'`*") for word in text.split()]
+    return " ".join([word for word in words if topic_words(word)][:4])

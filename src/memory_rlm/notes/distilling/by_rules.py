@@ -8,7 +8,7 @@ from memory_rlm.core.event import CODE_EDIT, EXPLANATION, REQUEST, Event
 from memory_rlm.core.note import ACTIVE, SUGGESTED, Evidence, Note
 from memory_rlm.core.text import counted
 from memory_rlm.notes.distilling import outcomes, statements
-from memory_rlm.notes.wording import plain, topic_words
+from memory_rlm.notes.wording import plain, subject_of, topic_words
 
 _RETRACTION = (
     r"(?i)\b(?:i was wrong|my mistake|take that back|scratch that|on second "
@@ -17,11 +17,6 @@ _RETRACTION = (
 _MAX_NOTES_PER_MESSAGE = 12
 _MIN_ECHO = 30
 _MAX_ECHOED_REPLIES = 20
-
-
-def subject_of(text: str) -> str:
-    words = [word.strip(".,:;!?()\"'`*") for word in text.split()]
-    return " ".join([word for word in words if topic_words(word)][:4])
 
 
 def is_taken_back(quote: str, source: Event, events: list[Event]) -> bool:

@@ -66,7 +66,7 @@ def undoable(
     receipt: Json = {"undo": None}
     with (
         call.memory.editing(create=create, in_session=in_session) as editor,
-        RecordingNotebook(editor.book.db) as book,
+        (book := RecordingNotebook(editor.book.db)),
     ):
         editor.book, editor.index_wait = book, _INDEX_WAIT_SECONDS
         yield editor, receipt
