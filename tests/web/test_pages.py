@@ -3,6 +3,7 @@
 import re
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -349,7 +350,9 @@ def test_the_place_is_kept_through_back_closing_and_actions(box, page, api, widt
     assert start[1] > 700 and start[2] == text
 
     def is_at(wanted):
-        wait_until(lambda: page.evaluate(place) == wanted, 10)
+        with suppress(AssertionError):
+            wait_until(lambda: page.evaluate(place) == wanted, 10)
+        assert page.evaluate(place) == wanted
 
     for close in (lambda: press(page, "Escape"), page.go_back, page.get_by_label("Close").click):
         press(page, "Enter")
@@ -413,6 +416,9 @@ def test_a_double_click_completes_one_task(page, api):
     press(page, "Enter")
     expect(button(page, "Complete n3")).to_be_visible()
     assert statuses(api, 1, 2) == ["active", "closed"]
+    button(page, "Complete n1").press("Enter")
+    expect(button(page, "Reopen n1")).to_be_visible()
+    expect(button(page, "Complete n3")).to_be_focused()
 
 
 def test_esc_keeps_a_typed_note(page, api):
@@ -420,7 +426,7 @@ def test_esc_keeps_a_typed_note(page, api):
     button(page, "New note").click()
     page.keyboard.type("Staging is down.")
     page.get_by_label("Reach").select_option("Temporary")
-    press(page, "Escape Escape n")
+    press(page, "Escape n")
     expect(page.get_by_label("Text")).to_have_value("Staging is down.")
     expect(page.get_by_label("Expires")).to_be_visible()
     button(page, "Discard draft").click()

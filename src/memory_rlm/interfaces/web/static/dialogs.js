@@ -83,7 +83,9 @@ export function dialog({ title, content, action, tone = "primary", submit, draft
   const cancel = button(drafts.has(draft) ? "Discard draft" : submit ? "Cancel" : "Close", null, discard);
   const form = h("form", { onsubmit, onkeydown }, h("h2", title), content, problem, h("footer", cancel, confirm));
   const element = h("dialog", { "aria-label": title }, form);
-  element.oncancel = (event) => cancel.disabled && event.preventDefault();
+  element.oncancel = (event) => {
+    if (cancel.disabled) event.preventDefault();
+  };
   const untouched = typed();
   for (const [name, value] of drafts.get(draft) ?? []) {
     form.elements[name].value = value;

@@ -31,7 +31,9 @@ function ticket(task) {
   const label = `${isDone ? "Reopen" : "Complete"} ${task.id}`;
   const onclick = once(() => (isDone ? act(() => reopen(task)) : complete(task)));
   // The focus moves on to the next card, which a key that is held down would complete too.
-  const onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
+  function onkeydown(event) {
+    if (event.repeat && event.key === "Enter") event.preventDefault();
+  }
   return h("li.ticket", { key: task.id, class: isDone && "done" },
     h("button.tick", { onclick, onkeydown, title: label, "aria-label": label, "data-item": true }, icon("check")),
     h("div",
