@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from memory_rlm.capture.quoting import age, clipped, iso_time, local_time, one_line
 from memory_rlm.core.note import ACTIVE, BASES, CHANGED, GONE, TEAM, WITHDRAWN, Evidence, Note
 from memory_rlm.core.text import exact_key
-from memory_rlm.notes.citing import events_of
 from memory_rlm.store.notes import Notebook
 
 TYPE_CHECKING = False
@@ -99,6 +98,13 @@ def listing(notes: Sequence[Note]) -> list[str]:
     return lines
 
 
+def _events(book: Notebook, piece: Evidence) -> list[int]:
+    # Imported here, since the hooks load this module.
+    from memory_rlm.notes import citing
+
+    return citing.events_of(book.db, piece)
+
+
 def whole(book: Notebook, note: Note, quoted_text: str) -> str:
     successor = book.successor(note)
     about = [f"{a['symbol']} in {a['file']}".removeprefix(" in ") for a in note.anchors or ()]
@@ -120,7 +126,7 @@ def whole(book: Notebook, note: Note, quoted_text: str) -> str:
     lines.append("Evidence:")
     for piece in note.evidence[:1] + note.evidence[1:][1 - _MAX_SHOWN :]:
         said = f": “{clipped(piece.quote, 300)[0]}”" if piece.quote else ""
-        events = "".join(f" [e{number}]" for number in events_of(book.db, piece)[:_MAX_SHOWN])
+        events = "".join(f" [e{number}]" for number in _events(book, piece)[:_MAX_SHOWN])
         source = BASES[piece.basis] + written_by(piece.author)
         lines.append(f"- {source}, {local_time(piece.time)}{said}{events}")
     if note.earlier:
@@ -135,7 +141,7 @@ def whole(book: Notebook, note: Note, quoted_text: str) -> str:
 def _evidence_as_json(book: Notebook, piece: Evidence) -> dict[str, Any]:
     fields = piece.as_dict()
     fields.pop("remote_events", None)
-    events = [f"e{number}" for number in events_of(book.db, piece)]
+    events = [f"e{number}" for number in _events(book, piece)]
     return fields | {"time": iso_time(piece.time), "events": events}
 
 
