@@ -1,6 +1,7 @@
 """The installed hook command, against the least that a Python hook could do."""
 
 import json
+import re
 import shlex
 import sqlite3
 import subprocess
@@ -29,6 +30,7 @@ db.execute("INSERT INTO events VALUES (?)", [text])
 db.commit()
 db.close()
 """
+ACTIVITY = r"(?:memory-rlm: (?:recording|recalled|saved|also saved)\b.*\n?)*"
 SOURCE = "".join(
     f"def price_{n}(cart, key):\n    return cart.items[key].price * {n}\n\n\n" for n in range(80)
 )
@@ -65,9 +67,9 @@ class Pair:
             stdout=subprocess.PIPE,
         ).stdout
         answer = json.loads(output or "{}")
-        if "systemMessage" in answer:
+        if not re.fullmatch(ACTIVITY, answer.get("systemMessage", "")):
             sys.exit(f"the hook is in trouble: {answer['systemMessage']}")
-        if answer:
+        if "hookSpecificOutput" in answer:
             self.answers.append(answer["hookSpecificOutput"]["additionalContext"])
 
     def row(

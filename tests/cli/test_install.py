@@ -4,8 +4,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.sandbox import REPOSITORY
 
-from memory_rlm.setup.install import claude_code
+from memory_rlm.interfaces.mcp.context import Context
+from memory_rlm.interfaces.mcp.tools import all_tools
+from memory_rlm.setup.install import claude_code, extras
 
 THEIRS = {
     "model": "opus",
@@ -137,3 +140,49 @@ def test_a_projects_settings_hold_only_hooks_that_copilot_accepts(box):
     by_copilot = box.payload("UserPromptSubmit", prompt="Hello", timestamp="2026-01-01T00:00:00Z")
     box.run_hook(by_copilot, env=os.environ | {"COPILOT_PROJECT_DIR": str(box.root)})
     assert box.texts() == []
+
+
+@pytest.mark.parametrize(
+    "permissions",
+    [
+        '{"allow": ["Read", "mcp__memory-rlm__memory_get"]}',
+        '{\n    "allow": [\n      "Read"\n    ]\n  }',
+        '{"allow": []}',
+        '{\n    "deny": ["Bash"]\n  }',
+    ],
+)
+def test_uninstall_takes_back_only_the_permissions_that_install_gave(box, permissions):
+    text = f'{{\n  "permissions": {permissions},\n  "statusLine": {{"command": "mine"}}\n}}'
+    path = box.write(box.home / ".claude/settings.json", text)
+    said = box.cli("install", "--statusline").stdout
+    assert "Allowed the read-only tools" in said and "is left as it is" in said
+    allowed = json.loads(path.read_text())["permissions"]["allow"]
+    tools = all_tools(Context(None))
+    read_only = [f"mcp__memory-rlm__{t.name}" for t in tools if t.annotations.read_only_hint]
+    assert sorted(set(allowed) - {"Read"}) == sorted(read_only)
+    assert len(allowed) == len(set(allowed))
+    box.cli("install", "--project", "--statusline")
+    assert "statusLine" not in (box.root / ".claude/settings.local.json").read_text()
+    assert box.git("status", "--porcelain") == ""
+    box.cli("uninstall")
+    assert path.read_text() == text
+    assert not (box.home / ".claude/commands").exists()
+
+
+def test_the_commands_are_the_plugins_and_the_users_changes_stay(box, settings):
+    box.cli("install", "--no-allow", "--statusline")
+    assert json.loads(settings.read_text()).keys() == {*THEIRS, "statusLine"}
+    plugins = {p.name: p.read_text() for p in (REPOSITORY / "plugin/commands").iterdir()}
+    assert {p.name: p.read_text() for p in extras.COMMANDS.iterdir()} == plugins
+    folder = box.home / ".claude/commands/memory-rlm"
+    assert {p.name for p in folder.iterdir()} == plugins.keys()
+    assert "tools: mcp__memory-rlm__memory_search, " in (folder / "search.md").read_text()
+
+    box.cli("install")
+    settings.write_text(settings.read_text().replace("__memory_get", "__mine"))
+    (folder / "search.md").write_text("Mine")
+    assert "Already installed" in box.cli("install").stdout
+    box.cli("uninstall")
+    assert [p.read_text() for p in folder.iterdir()] == ["Mine"]
+    left = json.loads(settings.read_text())
+    assert left == THEIRS | {"permissions": {"allow": ["mcp__memory-rlm__mine"]}}

@@ -42,7 +42,7 @@ def test_a_healthy_project_shows_the_last_event_of_each_hook(wired):
     wired.bash("make", "built")
     shown = wired.cli("doctor").stdout
     assert "UserPromptSubmit: just now" in shown and "PostToolUse: just now" in shown
-    assert "PreCompact: not seen yet" in shown and shown.endswith("All is well.\n")
+    assert "SubagentStop: not seen yet" in shown and shown.endswith("All is well.\n")
     assert "PostToolUse: just now" in ask(wired, "memory_admin", action="doctor")
 
 

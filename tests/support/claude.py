@@ -56,11 +56,8 @@ def _strings(value):
             yield from _strings(item)
 
 
-def run_claude(
-    box, prompt, *turns, resume=None, env=None, timeout=180, on_turn=None, requests=None
-):
-    """Each turn is a list of blocks. Returns the session's id and the text of each request."""
-    script, sent = list(turns), []
+def scripted_model(script, sent, on_turn=None, requests=None):
+    """Answers with the turns in `script`, and adds the text of each request to `sent`."""
 
     def answer(path, request):
         if "count_tokens" in path:
@@ -75,7 +72,27 @@ def run_claude(
             blocks = script.pop(0) if script else blocks
         return streamed(blocks, request["model"])
 
-    with serving(answer) as address:
+    return answer
+
+
+def client_environment(box, address):
+    return {
+        "HOME": str(box.home),
+        "PATH": os.environ["PATH"],
+        "ANTHROPIC_API_KEY": "made-up",
+        "ANTHROPIC_BASE_URL": address,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CONTEXTMEM_EMBEDDING_PROVIDER": "none",
+        "DISABLE_AUTOUPDATER": "1",
+    }
+
+
+def run_claude(
+    box, prompt, *turns, resume=None, env=None, timeout=180, on_turn=None, requests=None
+):
+    """Each turn is a list of blocks. Returns the session's id and the text of each request."""
+    script, sent = list(turns), []
+    with serving(scripted_model(script, sent, on_turn, requests)) as address:
         done = subprocess.run(
             [
                 *(CLIENT, "-p", prompt, "--output-format", "json"),
@@ -88,16 +105,7 @@ def run_claude(
             capture_output=True,
             text=True,
             timeout=timeout,
-            env={
-                "HOME": str(box.home),
-                "PATH": os.environ["PATH"],
-                "ANTHROPIC_API_KEY": "made-up",
-                "ANTHROPIC_BASE_URL": address,
-                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-                "CONTEXTMEM_EMBEDDING_PROVIDER": "none",
-                "DISABLE_AUTOUPDATER": "1",
-            }
-            | (env or {}),
+            env=client_environment(box, address) | (env or {}),
         )
     assert done.returncode == 0, done.stdout + done.stderr
     assert not script, "the client stopped before the script's end"

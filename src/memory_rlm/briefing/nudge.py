@@ -10,10 +10,9 @@ if TYPE_CHECKING:
 
     from memory_rlm.core.event import Event
 
-_MOMENT = "suggestion"
 _MAX_PROMPT = 1000
 # Reading a prompt for statements takes longer than the rest of the hook, so few are read.
-_TRIGGERS = (
+TRIGGERS = (
     r"(?i)\b(?:always|never|prefere?|rather|remember|in mind|future|convention|existing|anymore|"
     r"(?:don'?t|do not) (?:leave|use|mock|hardcode|duplicate|amend|skip|want)|"
     r"we (?:only|should|use|don'?t|do not))\b"
@@ -22,11 +21,11 @@ _TRIGGERS = (
 
 def after(db: Connection, prompt: Event) -> str:
     """The line to inject, if any. A statement that is certain becomes a note without help."""
-    if prompt.sender or len(prompt.text) > _MAX_PROMPT or not re.search(_TRIGGERS, prompt.text):
+    if prompt.sender or len(prompt.text) > _MAX_PROMPT or not re.search(TRIGGERS, prompt.text):
         return ""
     from memory_rlm.briefing import receipts
 
-    if receipts.exists(db, prompt.session_id, _MOMENT):
+    if receipts.exists(db, prompt.session_id, receipts.SUGGESTION):
         return ""
     from memory_rlm.briefing.layout import Item, tagged
     from memory_rlm.capture import authorship
@@ -41,5 +40,5 @@ def after(db: Connection, prompt: Event) -> str:
         "memory_remember and quote the user. If not, do not mention this."
     )
     entry = Item(text, ids=[prompt.id]).entry("")
-    receipts.add(db, prompt.session_id, None, _MOMENT, prompt.time, len(text), [entry])
+    receipts.add(db, prompt.session_id, None, receipts.SUGGESTION, prompt.time, len(text), [entry])
     return text

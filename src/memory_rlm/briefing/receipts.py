@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 COMPACTION = "compact"
+SUGGESTION = "suggestion"
 BRIEFINGS = ("startup", "resume", "clear", COMPACTION)
 _SINCE_COMPACTION = (
     "session = ?1 AND number >= (SELECT coalesce(max(number), 0) FROM receipts"
@@ -44,6 +45,18 @@ def context_of(db: Connection, session_id: str, agent: str | None) -> tuple[set[
                 i for entry in json.loads(entries) if not entry["left_out"] for i in entry["ids"]
             )
     return had, spent
+
+
+def given_since(db: Connection, session_id: str, time: float) -> list[tuple[str, list[str]]]:
+    """The main thread's briefings and recalls: each one's moment, and an id for each item."""
+    query = (
+        "SELECT moment, entries FROM receipts"
+        " WHERE session = ? AND time >= ? AND agent IS NULL AND moment != ? ORDER BY number"
+    )
+    return [
+        (moment, [e["ids"][-1] for e in json.loads(entries) if e["ids"] and not e["left_out"]])
+        for moment, entries in db.execute(query, (session_id, time, SUGGESTION))
+    ]
 
 
 def exists(db: Connection, session_id: str, moment: str) -> bool:

@@ -1,8 +1,9 @@
-"""The switch that turns every hook off, and the record of when it was off.
+"""The switches that turn the hooks off, for all or for one session, and the record of when.
 
 Transcripts go on while capture is off. The record keeps those stretches out of later imports.
 """
 
+import json
 import os
 import time
 
@@ -10,6 +11,9 @@ from memory_rlm.core import folders
 
 # Set in the Claude Code that the `claude` provider runs, where our hooks must do nothing.
 CHILD_VARIABLE = "MEMORY_RLM_LLM_CHILD"
+OFF_VARIABLE = "MEMORY_RLM_OFF"
+# A session writes records a little before its first hook, and after its last if it crashes.
+_MARGIN_SECONDS = 120
 
 
 def _flag() -> str:
@@ -50,3 +54,52 @@ def pauses() -> list[tuple[float, float]]:
         except (OSError, ValueError):
             continue
     return found
+
+
+def is_asked_off() -> bool:
+    """Whether this process belongs to a session that was started with the memory off."""
+    return os.environ.get(OFF_VARIABLE, "").strip().lower() not in ("", "0", "false", "no")
+
+
+def _sessions_folder() -> str:
+    return os.path.join(folders.data_folder(), "off-sessions")
+
+
+def _session_file(session_id: str) -> str:
+    return os.path.join(_sessions_folder(), session_id.encode(errors="replace")[-100:].hex())
+
+
+def turn_session_off(session_id: str) -> None:
+    """Each of its hooks calls this. The record holds when the first and the last one ran."""
+    path, now = _session_file(session_id), time.time()
+    first = folders.read_json(path).get("first", now)
+    folders.write_atomically(path, json.dumps({"first": first, "last": now}))
+
+
+def turn_session_on(session_id: str) -> None:
+    """It was resumed without the variable. What it did until now stays out."""
+    path = _session_file(session_id)
+    folders.write_atomically(path, json.dumps(folders.read_json(path) | {"until": time.time()}))
+
+
+def off_until(session_id: str) -> float:
+    """Up to when the session must not be recorded; 0 if it was never off."""
+    path = _session_file(session_id)
+    if not (session_id and os.path.exists(path)):
+        return 0
+    return float(folders.read_json(path).get("until", "inf"))
+
+
+def is_session_off(session_id: str) -> bool:
+    return off_until(session_id) == float("inf")
+
+
+def times_of_off_sessions() -> list[tuple[float, float]]:
+    """A fork copies a session's records under another id, and only their times give them away."""
+    names = folders.names_in(_sessions_folder())
+    records = (folders.read_json(os.path.join(_sessions_folder(), name)) for name in names)
+    return [
+        (record["first"] - _MARGIN_SECONDS, record["last"] + _MARGIN_SECONDS)
+        for record in records
+        if "first" in record
+    ]

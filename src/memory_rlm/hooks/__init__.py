@@ -76,6 +76,10 @@ def main() -> None:
     command, *extra_arguments = sys.argv[1:] or ["hook"]
     data = b""
     gc.disable()  # The process is over before collecting could pay.
+    if command == "statusline":
+        from memory_rlm.hooks import statusline
+
+        statusline.main()
     try:
         import json
 
@@ -94,8 +98,9 @@ def main() -> None:
 
 
 def dispatch(arguments: list[str]) -> None:
-    """Run a hook command, or become the server's warm front. Return only if it is neither."""
-    if arguments and arguments[0] in COMMANDS and "--help" not in arguments:
+    """Run a hook or the status line, or become the server's warm front. Otherwise return."""
+    is_hook = arguments and arguments[0] in COMMANDS and "--help" not in arguments
+    if is_hook or arguments == ["statusline"]:
         main()
     elif arguments[:1] == ["serve"] or not (arguments or sys.stdin.isatty()):
         from memory_rlm.hooks import warm

@@ -9,7 +9,7 @@ from memory_rlm.capture import payloads
 from memory_rlm.capture.payloads import Payload
 from memory_rlm.core import folders, notices, switch
 from memory_rlm.core.checkout import find_checkout
-from memory_rlm.core.errors import BeingMoved, DamagedStore, StoreError
+from memory_rlm.core.errors import BeingMoved, DamagedStore, MemoryRlmError, StoreError
 from memory_rlm.core.event import CODE_EDIT, ERROR, FILE_READ, REQUEST
 from memory_rlm.core.paths import launch_folder_of
 from memory_rlm.core.project import Project
@@ -56,13 +56,16 @@ def handle(
     `route` tells installations apart: of those that are given one payload, only the first acts.
     `ask` may know what is near a prompt in meaning.
     """
-    if _is_switched_off():
+    is_disabled = _is_switched_off()
+    if is_disabled and not switch.is_asked_off():
         return {}
     payload = fields if isinstance(fields, Payload) else Payload(fields)
     launch_folder = _launch_folder(payload, project_folder)
+    if _is_session_off(payload):
+        return {} if is_disabled else _output_when_off(payload, launch_folder)
     project = _open_project(launch_folder)
     if not _may_capture(project, payload, launch_folder):
-        return _output(project, payload, "", [])
+        return _output(project, payload, "", [], [])
     if not heartbeat.claim(project, payload, route):
         return {}
     hook = _Hook(project, payload, ask)
@@ -70,7 +73,7 @@ def handle(
         return {}
     hook.record_checks()
     hook.run(connections or Connections())
-    return _output(project, payload, hook.injected, hook.problems)
+    return _output(project, payload, hook.injected, hook.problems, hook.activity)
 
 
 def _is_switched_off() -> bool:
@@ -80,6 +83,25 @@ def _is_switched_off() -> bool:
         switch.extend_pause()
         return True
     return False
+
+
+def _is_session_off(payload: Payload) -> bool:
+    """The record also stops a route that the client does not give the variable."""
+    if switch.is_asked_off():
+        switch.turn_session_off(payload.session_id)
+        return True
+    is_off = switch.is_session_off(payload.session_id)
+    if is_off and payload.hook == "SessionStart" and payload.source != "compact":
+        switch.turn_session_on(payload.session_id)
+        return False
+    return is_off
+
+
+def _output_when_off(payload: Payload, launch_folder: str) -> dict[str, Any]:
+    is_start = payload.hook == "SessionStart" and not payload.client
+    if is_start and Project(launch_folder, read_only=True).config.display_activity:
+        return {"systemMessage": f"memory-rlm: off for this session ({switch.OFF_VARIABLE})"}
+    return {}
 
 
 def _launch_folder(payload: Payload, project_folder: str | None) -> str:
@@ -123,6 +145,7 @@ class _Hook:
         # The text for the model, and the person's messages, each with its topic.
         self.injected = ""
         self.problems: list[tuple[str, str]] = []
+        self.activity: list[str] = []
         project.log("debug", f"{payload.hook}: captured {[each.type for each in self.captured]}")
 
     def has_work(self) -> bool:
@@ -150,6 +173,7 @@ class _Hook:
                 self._carry_over(db)
                 self._read_vault(db)
                 self.injected = self._respond(db)
+                self._describe(db)
                 is_ok = True
             except sqlite3.OperationalError:
                 self._brief_without_writing(db)
@@ -197,6 +221,22 @@ class _Hook:
             return self._on_failure(db, failure)
         touched = self._last_of(FILE_READ, CODE_EDIT)
         return self._on_file(db, touched.files[0] if touched else self.next_file)
+
+    def _describe(self, db: sqlite3.Connection) -> None:
+        """A failure here must not cost the model its context."""
+        payload = self.payload
+        is_due = self.injected or payload.hook in ("SessionStart", "Stop")
+        # The client shows nothing of a subagent's hooks.
+        is_seen = not (payload.client or payload.agent_id or payload.hook == "SubagentStart")
+        if is_due and is_seen and self.project.config.display_activity:
+            from memory_rlm.hooks import activity
+
+            try:
+                self.activity = activity.lines(
+                    self.project, db, self.context, payload, self.injected
+                )
+            except (sqlite3.Error, MemoryRlmError) as error:
+                self.project.log("warning", f"cannot show what the hook did: {error}")
 
     def _last_of(self, *types: str) -> Event | None:
         return next((event for event in reversed(self.captured) if event.type in types), None)
@@ -264,7 +304,11 @@ def _catch_up_with_vault(project: Project, db: sqlite3.Connection, starting: boo
 
 
 def _output(
-    project: Project, payload: Payload, injected: str, problems: list[tuple[str, str]]
+    project: Project,
+    payload: Payload,
+    injected: str,
+    problems: list[tuple[str, str]],
+    activity: list[str],
 ) -> dict[str, Any]:
     """`problems` are topics with their messages, of which the person is shown each once."""
     problems = [("config", text) for text in project.config.messages] + problems
@@ -274,7 +318,7 @@ def _output(
         output["hookSpecificOutput"] = {"hookEventName": hook, "additionalContext": injected}
     if payload.shows_messages and hook not in _MUTE:
         news = [text for topic, text in problems if text and notices.is_news(project, topic, text)]
-        news += notices.take(project) + legacy_files.news(project)
+        news += notices.take(project) + legacy_files.news(project) + activity
         if news:
             output["systemMessage"] = "\n".join(f"memory-rlm: {text}" for text in news)
     return output

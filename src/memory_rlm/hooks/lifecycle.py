@@ -96,6 +96,8 @@ def _start(
     if source in ("compact", "resume"):
         seconds = _COMPACTION_SECONDS if source == "compact" else _TURN_SECONDS
         _catch_up(project, db, payload.transcript_path, seconds)
+    if source == "compact" and not payload.client and not _has_checkpoint(db, context.session_id):
+        _save_checkpoint(db, context)
     if database.get_meta(db, marks.NOTES_IN_DOUBT):
         from memory_rlm.notes.distilling import judging
 
@@ -138,14 +140,26 @@ def _stop(project: Project, db: sqlite3.Connection, context: EventContext, paylo
     return ""
 
 
+def _has_checkpoint(db: sqlite3.Connection, session_id: str) -> bool:
+    """Whether a PreCompact hook, as earlier releases installed, saved one for this compaction."""
+    from memory_rlm.briefing import receipts
+
+    since = receipts.compacted_at(db, session_id)
+    return any(event.time > since for event in history.of_session(db, session_id, [CHECKPOINT]))
+
+
+def _save_checkpoint(db: sqlite3.Connection, context: EventContext) -> None:
+    from memory_rlm.briefing import after_compaction
+
+    text, files, quoted = after_compaction.checkpoint(db, context.session_id)
+    events.add(db, [context.event(CHECKPOINT, text, None, files, {"quotes": quoted})])
+
+
 def _before_compaction(
     project: Project, db: sqlite3.Connection, context: EventContext, payload: Payload
 ) -> str:
-    from memory_rlm.briefing import after_compaction
-
     _catch_up(project, db, payload.transcript_path, _COMPACTION_SECONDS)
-    text, files, quoted = after_compaction.checkpoint(db, context.session_id)
-    events.add(db, [context.event(CHECKPOINT, text, None, files, {"quotes": quoted})])
+    _save_checkpoint(db, context)
     return ""
 
 

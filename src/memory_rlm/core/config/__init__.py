@@ -75,6 +75,9 @@ class Config:
     briefing_map_chars = _setting(
         1500, "The project map's part of a new session's briefing.", maximum=3000
     )
+    display_activity = _setting(
+        True, "In Claude Code, show a line at a session's start, on a recall and for a new note."
+    )
     code_mode = _setting("watch", "When code is indexed.", choices=("watch", "manual", "off"))
     code_languages = _setting(_NO_TEXTS, "The languages to index. Empty for all.")
     code_max_file_kb = _setting(1024, "Larger files are not indexed.", minimum=1, maximum=20_000)

@@ -1,4 +1,4 @@
-"""`install` and `uninstall`."""
+"""`install`, `uninstall` and `statusline`."""
 
 import os
 import shlex
@@ -7,10 +7,12 @@ import click
 
 from memory_rlm.core import switch
 from memory_rlm.core.project import Project, scope_folder
+from memory_rlm.hooks import statusline as segment
 from memory_rlm.interfaces.cli.common import current_project, dry_run_option, warn
 from memory_rlm.notes.providers import llm
 from memory_rlm.setup.install import claude_code, claude_code_health
 from memory_rlm.setup.install.clients import CLIENTS
+from memory_rlm.setup.install.extras import Extras
 from memory_rlm.setup.install.plan import SERVER, NoProject, Plan
 from memory_rlm.setup.install.text_file import TextFile
 from memory_rlm.setup.install.wiring import survey
@@ -29,6 +31,7 @@ _client_option = click.option(
     help=f"{claude_code.NAME} (the default), {', '.join(CLIENTS)}, "
     f"or {_ALL} for each one found. May be repeated.",
 )
+_DONE = {"add": "Added", "allow": "Allowed", "remove": "Removed"}
 Change = tuple[TextFile, str]
 
 
@@ -39,17 +42,29 @@ def _project(for_project: bool) -> Project:
     return project
 
 
-def _changes(
-    plan: Plan, names: list[str], project: Project | None, wired: bool, warm: bool = False
-) -> list[Change]:
-    files = claude_code.plan(project, wired, warm) if claude_code.NAME in names else []
-    changes: list[Change] = list(zip(files, ("the hooks", SERVER), strict=False))
-    changes += [(edit.file, edit.part) for edit in plan.edits]
-    return [(file, part) for file, part in changes if file.changed]
+def _changes(plan: Plan, claude_files: list[claude_code.SettingsFile]) -> list[Change]:
+    """Those of Claude Code's files are left in, since the extras may yet change them."""
+    parts = ("the hooks" if file.changed else "settings" for file in claude_files[:1])
+    changes: list[Change] = list(zip(claude_files, (*parts, SERVER), strict=False))
+    return changes + [(edit.file, edit.part) for edit in plan.edits]
 
 
-def _apply(changes: list[Change], dry_run: bool, wired: bool) -> None:
+def _apply_extras(extras: Extras | None, dry_run: bool) -> None:
+    if not extras:
+        return
+    if not dry_run:
+        extras.save()
+    for verb, what in extras.changes:
+        click.echo(f"Would {verb} {what}" if dry_run else f"{_DONE[verb]} {what}")
+    for remark in extras.remarks:
+        click.echo(remark)
+
+
+def _apply(changes: list[Change], extras: Extras | None, dry_run: bool, wired: bool) -> bool:
+    """Return whether there was anything to do."""
     for file, part in changes:
+        if not file.changed:
+            continue
         if dry_run:
             action = f"add {part} to" if wired else f"remove {part} from"
             click.echo(f"Would {action} {file.path}")
@@ -57,6 +72,8 @@ def _apply(changes: list[Change], dry_run: bool, wired: bool) -> None:
             backup = file.save()
             action = f"Added {part} to" if wired else f"Removed {part} from"
             click.echo(f"{action} {file.path}" + (f" (backup: {backup})" if backup else ""))
+    _apply_extras(extras, dry_run)
+    return any(file.changed for file, _ in changes) or bool(extras and extras.changes)
 
 
 def _detected() -> list[str]:
@@ -84,6 +101,8 @@ def _mention_others(project: Project, suggest: bool) -> None:
 @click.option("--scope", "own", metavar="NAME", help="Give the client a memory with no folder.")
 @click.option("--commands-only", is_flag=True, help="Send no hook through the MCP server.")
 @click.option("--no-hooks", is_flag=True, help="Give another agent only the MCP server.")
+@click.option("--no-allow", is_flag=True, help="Let Claude Code ask before read-only tools too.")
+@click.option("--statusline", is_flag=True, help="Set Claude Code's status line, if it has none.")
 @dry_run_option
 def install(
     names: tuple[str, ...],
@@ -92,9 +111,14 @@ def install(
     own: str | None,
     commands_only: bool,
     no_hooks: bool,
+    no_allow: bool,
+    statusline: bool,
     dry_run: bool,
 ) -> None:
-    """Add the hooks and the MCP server to Claude Code, or to other agents."""
+    """Add the hooks and the MCP server to Claude Code, or to other agents.
+
+    Claude Code also gets the slash commands, and may run the read-only tools without asking.
+    """
     project = _project(for_project)
     scope = project.scope if own is None else os.path.basename(scope_folder(own))
     if scope is not None and not set(names) <= CLIENTS.keys():
@@ -106,6 +130,9 @@ def install(
     chosen = list(dict.fromkeys([*names, *(_detected() if _ALL in names else ())]))
     if chosen == [_ALL]:
         raise click.UsageError("no client was found; name one with --client")
+    has_hooks = claude_code.NAME in chosen
+    if statusline and not has_hooks:
+        raise click.UsageError("--statusline is for Claude Code")
     plan = Plan(project, for_project)
     for client in (CLIENTS[name] for name in chosen if name in CLIENTS):
         try:
@@ -119,17 +146,25 @@ def install(
         if rules:
             plan.add_rules(client)
     warm = not commands_only and claude_code.has_tool_hooks()
-    changes = _changes(plan, chosen, project if for_project else None, wired=True, warm=warm)
-    has_hooks = claude_code.NAME in chosen
+    owner = project if for_project else None
+    files = claude_code.plan(owner, wired=True, warm=warm) if has_hooks else []
+    changes = _changes(plan, files)
+    extras = Extras(files[0], owner) if files else None
+    if extras:
+        if not no_allow:
+            extras.allow_tools()
+        extras.set_commands(wanted=True)
+        extras.add_status_line(statusline)
     if for_project and project.checkout and not dry_run:
         for path in plan.keep_out_of_git():
             warn(f"{path} now names this machine's paths; do not commit that entry")
         if has_hooks:
-            project.checkout.exclude(os.path.join(project.root, ".claude", "settings.local.json"))
-    _apply(changes, dry_run, wired=True)
+            for name in ("settings.local.json", os.path.join("commands", claude_code.SERVER_NAME)):
+                project.checkout.exclude(os.path.join(project.root, ".claude", name))
+    has_changed = _apply(changes, extras, dry_run, wired=True)
     for remark in dict.fromkeys(plan.remarks):
         click.echo(remark)
-    if not changes:
+    if not has_changed:
         click.echo("Already installed; nothing to change.")
     elif has_hooks and dry_run:
         words = claude_code.words_in(claude_code.hook_command())
@@ -156,21 +191,34 @@ def install(
 @click.option("--scope", hidden=True, expose_value=False)
 @click.option("--commands-only", is_flag=True, hidden=True, expose_value=False)
 @click.option("--no-hooks", is_flag=True, hidden=True, expose_value=False)
+@click.option("--no-allow", is_flag=True, hidden=True, expose_value=False)
+@click.option("--statusline", is_flag=True, hidden=True, expose_value=False)
 @dry_run_option
 def uninstall(names: tuple[str, ...], for_project: bool, dry_run: bool) -> None:
-    """Remove the hooks, the MCP server and the block of rules. Memories are kept."""
+    """Remove what `install` added. Memories are kept."""
     chosen = [claude_code.NAME, *CLIENTS] if _ALL in names else list(names)
     project = _project(for_project)
     plan = Plan(project, for_project)
     for client in (CLIENTS[name] for name in chosen if name in CLIENTS):
         plan.remove(client)
-    changes = _changes(plan, chosen, project if for_project else None, wired=False)
+    owner = project if for_project else None
+    files = claude_code.plan(owner, wired=False) if claude_code.NAME in chosen else []
+    changes = _changes(plan, files)
+    extras = Extras(files[0], owner) if files else None
+    if extras:
+        extras.remove()
     if for_project and not dry_run:
         plan.keep_out_of_git()
-    _apply(changes, dry_run, wired=False)
-    if not changes:
+    has_changed = _apply(changes, extras, dry_run, wired=False)
+    if not has_changed:
         click.echo(
             f"Not installed for this {'project' if for_project else 'user'}; nothing to change."
         )
     elif not dry_run:
         click.echo("Each project's memory is kept; `memory-rlm status` shows where.")
+
+
+@click.command("statusline")
+def print_statusline() -> None:
+    """Print a segment for Claude Code's status line; takes its JSON on standard input."""
+    segment.main()

@@ -20,7 +20,7 @@ _MODULES = {
     "embedding": ["embedding"],
     "gate": ["gate"],
     "graph": ["graph"],
-    "install": ["install", "uninstall"],
+    "install": ["install", "uninstall", "statusline"],
     "notes": ["notes", "remember", "forget", "folders", "share"],
     "projects": ["projects"],
     "recall": ["search", "show", "history", "symbols", "brief", "why"],

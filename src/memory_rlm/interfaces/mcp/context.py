@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.mcpserver.tools import Tool
 from mcp.types import ToolAnnotations
 
+from memory_rlm.core import switch
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.interfaces.mcp.locating import locate
 from memory_rlm.memory import Memory
@@ -63,6 +64,10 @@ class Context:
 
     def _answer(self, function: Function, arguments: dict[str, Any]) -> str:
         """Call a tool on the project that its `project` or `id` names, or else on the server's."""
+        if switch.is_asked_off() and not self.over_http:
+            raise MemoryRlmError(
+                f"the user turned memory off for this session ({switch.OFF_VARIABLE})"
+            )
         own = self.memory()
         if _PROJECT.name in inspect.signature(function).parameters:
             return function(own, **arguments)

@@ -68,6 +68,14 @@ class Distiller:
                 if history.has_all(self.db, [event.number for event in events]):
                     progress.set_summary(self.db, session_id, summary, RULES)
 
+    def certain_in(self, prompt: Event) -> None:
+        """Record one prompt's certain statements, ahead of the rest of its session."""
+        events = history.of_session(self.db, prompt.session_id)
+        found = [] if prompt.is_rewound else by_rules.said_in(prompt, events)
+        waiting = [note for note in found if note.state != SUGGESTED][::-1]
+        while waiting:
+            self._record_some(waiting)
+
     def _record_some(self, waiting: list[Note]) -> None:
         """From the list's end, for no longer than a hook should wait."""
         with Transaction(self.db):

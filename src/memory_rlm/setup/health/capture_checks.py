@@ -48,7 +48,8 @@ def hooks(project: Project, db: Connection) -> Iterator[Finding]:
     if silent := coverage.silent_hooks(db, session_id) if session_id else []:
         text = f"nothing came from {' or '.join(silent)} in the last session"
         yield Finding("hooks", "problem", text, fix)
-    paths = filter(os.path.isfile, discover.candidates(project))
+    files = filter(os.path.isfile, discover.candidates(project))
+    paths = [p for p in files if not switch.off_until(os.path.basename(p).removesuffix(".jsonl"))]
     used = max((os.path.getmtime(p) for p in paths if discover.belongs(project, p)), default=0)
     was_paused = any(start <= used <= end for start, end in switch.pauses())
     if used > max(seen.values()) + _GRACE_SECONDS and not was_paused:

@@ -25,6 +25,7 @@ TITLE = "Claude Code"
 SERVER_NAME = "memory-rlm"
 ON_WINDOWS = sys.platform == "win32"
 _EDITING = "|".join(f"[{verb[0].upper()}{verb[0]}]{verb[1:]}" for verb in mcp_edits.VERBS)
+# Not PreCompact: the client shows that hook's command line to the person and to the model.
 HOOK_MATCHERS = {
     "SessionStart": None,
     "UserPromptSubmit": None,
@@ -34,7 +35,6 @@ HOOK_MATCHERS = {
     "Stop": None,
     "SubagentStart": None,
     "SubagentStop": None,
-    "PreCompact": None,
     "SessionEnd": None,
 }
 _TIMEOUT_SECONDS = 10
@@ -81,13 +81,13 @@ class SettingsFile(TextFile):
                 self.text = jsonc.drop(self.text, (*keys, name))
 
 
-def hook_command() -> str:
+def hook_command(name: str = "hook") -> str:
     """A shell line, which every version of the client takes.
 
     On Windows its shell is Git Bash, or PowerShell if there is none.
     """
     command = launch.command("memory_rlm.hooks", stdlib_only=True)
-    words = [word.replace(os.sep, "/") for word in [*command, "hook"]]
+    words = [word.replace(os.sep, "/") for word in [*command, name]]
     return launch.line_for_both_shells(words) if ON_WINDOWS else shlex.join(words)
 
 

@@ -153,8 +153,8 @@ _ROWS = (
         ),
         key="mcp_servers",
         syntax="toml",
-        # Codex passes on few variables, and these say where our config and user-wide notes lie.
-        defaults={"env_vars": ["XDG_CONFIG_HOME", "XDG_DATA_HOME"]},
+        # Codex passes on few variables, and these say where our files lie and whether we are off.
+        defaults={"env_vars": ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "MEMORY_RLM_OFF"]},
     ),
     Client(
         "gemini",

@@ -170,3 +170,38 @@ def drop(text: str, keys: tuple[str, ...]) -> str:
     if re.match(r"[ \t]*\r?\n", after):
         before = re.sub(r"\r?\n\Z", "", before.rstrip(" \t"))
     return drop(before + after, keys)
+
+
+def _find(text: str, keys: tuple[str, ...]) -> _Node | None:
+    node: _Node | None = None if _is_blank(text) else _root(text)
+    for key in keys:
+        node = node.member(key) if node else None
+    return node
+
+
+def extend(text: str, keys: tuple[str, ...], items: list[str]) -> str:
+    """Add to a list, laid out like its last item. The list is made if need be."""
+    node = _find(text, keys)
+    if not (node and node.children):
+        return put(text, keys, items)
+    last = node.children[-1]
+    gap = text[len(text[: last.start].rstrip(_SPACE)) : last.start] or " "
+    added = "".join(f",{gap}{json.dumps(item)}" for item in items)
+    return text[: last.end] + added + text[last.end :]
+
+
+def without(text: str, keys: tuple[str, ...], items: list[str]) -> str:
+    """The reverse of `extend`, for a list without comments."""
+    for item in map(json.dumps, items):
+        node = _find(text, keys)
+        children = node.children if node else []
+        found = [at for at, child in enumerate(children) if text[child.start : child.end] == item]
+        if not found:
+            continue
+        if at := found[-1]:
+            text = text[: children[at - 1].end] + text[children[at].end :]
+        elif children[1:]:
+            text = text[: children[0].start] + text[children[1].start :]
+        else:
+            text = put(text, keys, [])
+    return text
