@@ -88,3 +88,13 @@ def test_a_copilot_subagents_work_is_its_parents_and_stored_once(box):
         ("Seen it", True),
         (REPLY, False),
     ]
+
+
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+def test_a_session_that_is_off_is_neither_briefed_nor_imported(box, name):
+    box.cli("install", "--client", name)
+    box.remember("Refund amounts are whole cents in the ledger")
+    sent = run_agent(box, name, PROMPT, REPLY, variables={"MEMORY_RLM_OFF": "1"})
+    assert "whole cents" not in sent[0]
+    assert box.json("import")["paused"] >= 2
+    assert box.events() == []

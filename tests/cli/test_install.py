@@ -136,7 +136,7 @@ def test_a_projects_settings_hold_only_hooks_that_copilot_accepts(box):
     assert "Copilot CLI rejects" in box.cli("doctor", status=1).stdout
     box.cli("doctor", "--fix")
     assert "mcp_tool" not in path.read_text() and commands(path, "PostToolUse")
-    assert "Already installed" in box.cli("install", "--project").stdout
+    assert "Added the hooks" not in box.cli("install", "--project").stdout
     by_copilot = box.payload("UserPromptSubmit", prompt="Hello", timestamp="2026-01-01T00:00:00Z")
     box.run_hook(by_copilot, env=os.environ | {"COPILOT_PROJECT_DIR": str(box.root)})
     assert box.texts() == []

@@ -86,5 +86,7 @@ def test_a_session_that_is_off_leaves_nothing_and_gets_nothing(box):
         terminal.leave()
     box.wait_for_worker()
     assert box.json("import")["added"] == 0
+    transcript.unlink()
+    assert box.json("import")["added"] == 0
     assert box.texts() == ["Carry on", "Carrying on."]
     assert box.files_holding("Zanzibar") == []

@@ -111,7 +111,7 @@ _CLIENTS = {
 }
 
 
-def run_agent(box, name, prompt, *steps):
+def run_agent(box, name, prompt, *steps, variables=None):
     """A step is a reply, or a tool's name and input. Returns the text of each request."""
     (command, streamed), script, sent = _CLIENTS[name], list(steps), []
 
@@ -131,6 +131,7 @@ def run_agent(box, name, prompt, *steps):
             text=True,
             timeout=120,
             env=env
+            | (variables or {})
             | {
                 "HOME": str(box.home),
                 "PATH": os.pathsep.join([os.environ["PATH"], os.path.dirname(NODE)]),

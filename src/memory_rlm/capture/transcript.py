@@ -7,6 +7,7 @@ import os
 import time
 import zlib
 
+from memory_rlm.capture import off_sessions
 from memory_rlm.capture.fields import file_of, head_records, lines_of, parse_object
 from memory_rlm.capture.records import RecordReader
 from memory_rlm.core import switch
@@ -241,20 +242,6 @@ def _hooks_have_prompts(db: Connection, session_id: str) -> bool:
     return db.execute(query, (session_id, REQUEST, BY_HOOK)).fetchone() is not None
 
 
-def _without_off_sessions(found: list[Event], is_dated: bool) -> list[Event]:
-    off_until = {each: switch.off_until(each) for each in {event.session_id for event in found}}
-    has_copies = any(forks.COPIED in event.detail for event in found)
-    times = switch.times_of_off_sessions() if has_copies else []
-
-    def is_off(event: Event) -> bool:
-        if forks.COPIED in event.detail and any(a <= event.time <= b for a, b in times):
-            return True
-        until = off_until[event.session_id]
-        return bool(until) and (event.time <= until or not is_dated)
-
-    return [event for event in found if not is_off(event)]
-
-
 def store(
     project: Project,
     db: Connection,
@@ -265,7 +252,7 @@ def store(
     """`advance` is told of each batch's size, once it is stored."""
     path = os.path.realpath(path)
     reading = Reading()
-    pauses = switch.pauses()
+    pauses, off = switch.pauses(), off_sessions.Filter(db, path)
     for batch in read_batches:
         for number, error in batch.skipped:
             reading.skip(number, error)
@@ -275,7 +262,7 @@ def store(
             for event in batch.events
             if not any(a <= max(event.time, until) and event.time <= b for a, b in pauses)
         ]
-        allowed = _without_off_sessions(allowed, is_dated=not until)
+        allowed = off.allowed(allowed, is_dated=not until)
         reading.unknown += batch.unknown
         reading.seen += len(batch.events)
         reading.paused += len(batch.events) - len(allowed)

@@ -12,7 +12,7 @@ from memory_rlm.core import folders
 # Set in the Claude Code that the `claude` provider runs, where our hooks must do nothing.
 CHILD_VARIABLE = "MEMORY_RLM_LLM_CHILD"
 OFF_VARIABLE = "MEMORY_RLM_OFF"
-# A session writes records a little before its first hook, and after its last if it crashes.
+# A session writes records a little before its first hook.
 _MARGIN_SECONDS = 120
 
 
@@ -69,11 +69,19 @@ def _session_file(session_id: str) -> str:
     return os.path.join(_sessions_folder(), session_id.encode(errors="replace")[-100:].hex())
 
 
-def turn_session_off(session_id: str) -> None:
-    """Each of its hooks calls this. The record holds when the first and the last one ran."""
-    path, now = _session_file(session_id), time.time()
-    first = folders.read_json(path).get("first", now)
-    folders.write_atomically(path, json.dumps({"first": first, "last": now}))
+def turn_session_off(session_id: str, transcript: str) -> None:
+    path = _session_file(session_id)
+    before = folders.read_json(path)
+    record = {"first": before.get("first", time.time())}
+    record["transcript"] = before.get("transcript") or transcript
+    if record != before:
+        folders.write_atomically(path, json.dumps(record))
+
+
+def record_fork(session_id: str, transcript: str, first: float, until: float) -> None:
+    """The session begins with copies of what another did while it was off."""
+    record = {"first": first, "until": until, "transcript": transcript}
+    folders.write_atomically(_session_file(session_id), json.dumps(record))
 
 
 def turn_session_on(session_id: str) -> None:
@@ -94,12 +102,15 @@ def is_session_off(session_id: str) -> bool:
     return off_until(session_id) == float("inf")
 
 
-def times_of_off_sessions() -> list[tuple[float, float]]:
-    """A fork copies a session's records under another id, and only their times give them away."""
+def off_sessions() -> list[tuple[float, float, str]]:
+    """For each, the times between which it may have been off, and its transcript."""
     names = folders.names_in(_sessions_folder())
     records = (folders.read_json(os.path.join(_sessions_folder(), name)) for name in names)
-    return [
-        (record["first"] - _MARGIN_SECONDS, record["last"] + _MARGIN_SECONDS)
-        for record in records
-        if "first" in record
-    ]
+    found = []
+    for record in records:
+        try:
+            last = record.get("until") or os.path.getmtime(record["transcript"]) + _MARGIN_SECONDS
+            found.append((record["first"] - _MARGIN_SECONDS, last, record["transcript"]))
+        except (OSError, KeyError):
+            continue
+    return found

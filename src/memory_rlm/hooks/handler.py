@@ -88,7 +88,7 @@ def _is_switched_off() -> bool:
 def _is_session_off(payload: Payload) -> bool:
     """The record also stops a route that the client does not give the variable."""
     if switch.is_asked_off():
-        switch.turn_session_off(payload.session_id)
+        switch.turn_session_off(payload.session_id, payload.transcript_path)
         return True
     is_off = switch.is_session_off(payload.session_id)
     if is_off and payload.hook == "SessionStart" and payload.source != "compact":
