@@ -7,6 +7,7 @@ import os
 import time
 import zlib
 
+from memory_rlm.capture import off_sessions
 from memory_rlm.capture.fields import file_of, head_records, lines_of, parse_object
 from memory_rlm.capture.records import RecordReader
 from memory_rlm.core import switch
@@ -251,7 +252,7 @@ def store(
     """`advance` is told of each batch's size, once it is stored."""
     path = os.path.realpath(path)
     reading = Reading()
-    pauses = switch.pauses()
+    pauses, off = switch.pauses(), off_sessions.Filter(db, path)
     for batch in read_batches:
         for number, error in batch.skipped:
             reading.skip(number, error)
@@ -261,6 +262,7 @@ def store(
             for event in batch.events
             if not any(a <= max(event.time, until) and event.time <= b for a, b in pauses)
         ]
+        allowed = off.allowed(allowed, is_dated=not until)
         reading.unknown += batch.unknown
         reading.seen += len(batch.events)
         reading.paused += len(batch.events) - len(allowed)
