@@ -19,7 +19,7 @@ from memory_rlm.notes.editing import Editor
 from memory_rlm.notes.ledger import Outcome
 from memory_rlm.notes.vault import folder as vault_folder
 from memory_rlm.notes.vault import sync
-from memory_rlm.search import across_projects, projects
+from memory_rlm.search import across_projects, projects, targets
 from memory_rlm.search.graph import formatting, network
 from memory_rlm.search.hits import Hit, Query, Results
 from memory_rlm.search.query import search
@@ -119,7 +119,7 @@ class Memory:
 
     def forget(
         self,
-        item_id: str | None = None,
+        item_id: str | Sequence[str] | None = None,
         session: str | None = None,
         pattern: str | None = None,
         *,
@@ -127,9 +127,13 @@ class Memory:
         dry_run: bool = False,
         confirm: Callable[[forgetting.Forgotten], None] | None = None,
     ) -> forgetting.Forgotten:
-        """Erase for good. If a pattern takes much, `confirm` sees it first and raises to refuse."""
+        """Erase for good. Several ids, as a list or in one string, take one rewrite of the files.
+
+        If a pattern takes much, `confirm` sees it first and raises to refuse.
+        """
+        named = item_id.replace(",", " ").split() if isinstance(item_id, str) else item_id or ()
         with self.editing() as editor:
-            target = forgetting.target_for(editor.book, item_id, session, pattern, regex)
+            target = targets.to_forget(self.project, editor.book, named, session, pattern, regex)
             if confirm and not dry_run:
                 preview = forgetting.needing_consent(self.project, editor.book, target)
                 if preview:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import click
+import pytest
 
 from memory_rlm.interfaces import cli as package
 from memory_rlm.interfaces.cli.main import cli
@@ -14,19 +15,26 @@ LOADED = """
 import atexit, sys
 atexit.register(lambda: print(*sys.modules))
 from memory_rlm.interfaces.cli.main import main
-main(["config", "get", "embedding.provider"])
+main(sys.argv[1:])
 """
 
 
-def test_a_command_loads_neither_the_others_nor_the_memory(box):
+@pytest.mark.parametrize(
+    ("words", "own"), [(["config", "get", "embedding.provider"], {"config"}), (["--help"], set())]
+)
+def test_a_command_loads_neither_the_others_nor_the_memory(box, words, own):
     done = subprocess.run(
-        [sys.executable, "-c", LOADED], cwd=box.root, capture_output=True, text=True, check=True
+        [sys.executable, "-c", LOADED, *words],
+        cwd=box.root,
+        capture_output=True,
+        text=True,
+        check=True,
     )
     loaded = done.stdout.split()
     modules = {
         name.rpartition(".")[2] for name in loaded if name.startswith(f"{package.__name__}.")
     }
-    assert modules == {"main", "common", "config"}
+    assert modules == {"main", "common", "help_page", "terminal", "progress", *own}
     assert "memory_rlm.memory" not in loaded
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -152,6 +153,8 @@ class Sandbox:
             )
         else:
             done = _call_cli(words, stdin, env, cwd or self.root)
+        # Whether these lines appear depends on how busy the machine is.
+        done.stderr = re.sub(r"(?m)^memory-rlm: [A-Z].* \(\d+ s\)\n", "", done.stderr)
         assert status in (None, done.returncode), done.stderr
         assert "Traceback" not in done.stderr
         return done

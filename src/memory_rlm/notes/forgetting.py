@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from memory_rlm.capture import enclosing, importer
 from memory_rlm.capture.rust import erasing as legacy_erasing
-from memory_rlm.core import document, folders
+from memory_rlm.core import folders
 from memory_rlm.core.checkout import is_within
 from memory_rlm.core.errors import MemoryRlmError, StoreError
 from memory_rlm.core.event import Event
@@ -30,20 +30,18 @@ from memory_rlm.store import (
     backups,
     database,
     erasure,
-    history,
     legacy_files,
     notes,
     project_db,
     registry,
     relocation,
-    sessions,
     spool,
     tombstones,
     vectors,
 )
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.erasure import Erasure, Target
-from memory_rlm.store.notes import Notebook, is_note_id
+from memory_rlm.store.notes import Notebook
 
 _MIN_PATTERN_LENGTH = 3
 # A pattern that takes more items than this is erased only after a yes.
@@ -73,30 +71,8 @@ class Forgotten:
         return max(items, self.old_rows) > MAX_UNASKED
 
 
-def target_for(
-    book: Notebook,
-    item_id: str | None,
-    session: str | None,
-    pattern: str | None,
-    regex: bool = False,
-) -> Target:
-    if sum(bool(given) for given in (item_id, session, pattern)) != 1:
-        raise MemoryRlmError("give exactly one of an id, a session and a pattern")
-    if session:
-        return Target(session_id=sessions.resolve(book.db, session))
-    if item_id:
-        if item_id.strip().isdigit():
-            raise MemoryRlmError(
-                f"say e{item_id.strip()} for the event or n{item_id.strip()} for the note"
-            )
-        if re.fullmatch(r"w\d+", item_id.strip()):
-            raise MemoryRlmError("a work is derived from its sessions; forget those, or its events")
-        if ids := document.split_id(item_id):
-            return Target(documents={ids[0]})
-        if is_note_id(item_id):
-            return Target(notes=[book.get(item_id)])
-        return Target(event=history.get(book.db, item_id))
-    text = (pattern or "").strip()
+def of_pattern(pattern: str, regex: bool = False) -> Target:
+    text = pattern.strip()
     compiled: re.Pattern[str] | WholeWords
     try:
         compiled = re.compile(text, re.IGNORECASE) if regex else WholeWords(text)
@@ -173,7 +149,7 @@ class _Eraser:
                 self._release_file(note)
             if self.dry_run:
                 return
-            whole = [tombstones.of_session(target.session_id)] if target.session_id else []
+            whole = map(tombstones.of_session, target.sessions)
             self._carry_out(db, plan, [*whole, *target.documents.intersection(result.documents)])
         if not erasure.wipe_free_space(db):
             result.warnings.append(
@@ -274,7 +250,7 @@ class _Eraser:
             with closing(project_db.connect(below)) as db, Notebook(db) as book:
                 for copy in enclosing.copies_from(db, source):
                     if (copy.session_id, copy.time) in erased:
-                        _Eraser(below, book, Target(event=copy), dry_run=False).run()
+                        _Eraser(below, book, Target(events=[copy]), dry_run=False).run()
 
     def _what_is_left(self) -> list[str]:
         project = self.project

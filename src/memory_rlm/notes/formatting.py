@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_VOICES = {
+VOICES = {
     "user": "user",
     "command": "observed",
     "assistant": "assistant",
@@ -60,12 +60,9 @@ def attribution(note: Note, words: dict[str, str] = BASES) -> str:
     return f"{words[note.basis]}, reworded" if is_reworded else words[note.basis]
 
 
-def line(
-    note: Note, now: float, limit: int = 400, implied: str = ACTIVE, with_id: bool = True
-) -> str:
-    """A note on one line. Its status is named unless it is active or the `implied` one."""
-    labels = [attribution(note, _VOICES), age(note.confirmed, now)]
-    labels += cautions(note)
+def standing(note: Note) -> list[str]:
+    """Where and for how long it holds, if that is not as usual."""
+    labels = cautions(note)
     if note.shared and note.basis != TEAM and note.state != WITHDRAWN:
         labels.append("shared")
     if note.pinned:
@@ -76,6 +73,19 @@ def line(
         labels.append("this session only")
     if note.expires:
         labels.append(f"until {local_time(note.expires)}")
+    return labels
+
+
+def filing(note: Note) -> list[str]:
+    filed = [f"in {note.folder}"] if note.folder else []
+    return filed + [f"#{tag}" for tag in note.tags[:_MAX_SHOWN]]
+
+
+def line(
+    note: Note, now: float, limit: int = 400, implied: str = ACTIVE, with_id: bool = True
+) -> str:
+    """A note on one line. Its status is named unless it is active or the `implied` one."""
+    labels = [attribution(note, VOICES), age(note.confirmed, now), *standing(note)]
     kind = note.kind.replace("_", " ")
     if note.status not in (ACTIVE, implied):
         kind = f"{note.status.upper()} {kind}"
@@ -90,12 +100,7 @@ def line(
 
 def listing(notes: Sequence[Note]) -> list[str]:
     now = time.time()
-    lines = []
-    for note in notes:
-        filed = [f"in {note.folder}"] if note.folder else []
-        filed += [f"#{tag}" for tag in note.tags[:_MAX_SHOWN]]
-        lines.append(one_line(f"- {line(note, now)} {' '.join(filed)}"))
-    return lines
+    return [one_line(f"- {line(note, now)} {' '.join(filing(note))}") for note in notes]
 
 
 def whole(book: Notebook, note: Note, quoted_text: str) -> str:

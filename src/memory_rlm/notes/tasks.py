@@ -29,7 +29,7 @@ def find(book: Notebook, name_or_id: str) -> Note:
     if handoffs:
         return handoffs[0]
     for note in listed(book, closed=True):
-        if note.id == name_or_id.strip():
+        if note.id == name_or_id.strip().strip("[]").lower():
             return note
     names = ", ".join(note.subject or note.id for note in open_handoffs[:10]) or "none"
     raise MemoryRlmError(f"there is no task or handoff {name_or_id[:80]!r}; open handoffs: {names}")

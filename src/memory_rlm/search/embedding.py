@@ -28,6 +28,10 @@ _BATCH = 64
 _EMBEDDED_TYPES = (REQUEST, EXPLANATION, ERROR)
 # The running session's events have no vectors yet, which is not worth a word.
 _USUAL_LAG = 50
+_NAMES = {vectors.NOTES: "notes", vectors.WORK: "work", DOCUMENT: "documents"}
+
+# It is told a step, how much of it is done, and of how much if that is known.
+Report = Callable[[str, int, int], None]
 
 
 class Coverage:
@@ -46,7 +50,8 @@ class Coverage:
         return number not in self._items
 
     def __str__(self) -> str:
-        return f"only {len(self._items):,} of {self._total:,} events have vectors"
+        only = "only " if self.is_partial else ""
+        return f"{only}{len(self._items):,} of {self._total:,} events have vectors"
 
 
 def packed(vector: Any) -> bytes:
@@ -102,7 +107,10 @@ def code_corpus(project: Project) -> str:
 
 
 class _Builder:
-    def __init__(self, embedder: Embedder, space: Space, should_pause: Callable[[], bool]) -> None:
+    def __init__(
+        self, embedder: Embedder, space: Space, should_pause: Callable[[], bool], report: Report
+    ) -> None:
+        self.report = report
         self.embedder = embedder
         self.space = space
         self.should_pause = should_pause
@@ -137,6 +145,7 @@ class _Builder:
             (i, t) for i, t in texts.items() if known.get(i) != set(map(vectors.digest, chunks(t)))
         ]
         for start in range(0, len(stale), _BATCH):
+            self.report(f"Making vectors of {_NAMES.get(corpus, 'code')}", start, len(stale))
             self.put(corpus, dict(stale[start : start + _BATCH]), is_still_there)
             if self.should_pause():
                 return False
@@ -148,7 +157,9 @@ class _Builder:
         if known_lineage != lineage:
             space.put(vectors.EVENTS, {item: set() for item in space.items(vectors.EVENTS)}, {})
         number = through if known_lineage == lineage and not again else 0
+        first, last = number, db.execute("SELECT max(number) FROM events").fetchone()[0] or 0
         while batch := history.after_number(db, number, _BATCH):
+            self.report("Making vectors of events", number - first, max(last - first, 1))
             allowed = batch if imported_too else progress.without_imported(db, batch)
             numbers = [event.number for event in batch]
             # The user may forget an event while its vector is being made.
@@ -171,11 +182,13 @@ def build(
     embedder: Embedder,
     send_imported: bool = False,
     should_pause: Callable[[], bool] = lambda: False,
+    report: Report = lambda *_: None,
 ) -> tuple[int, bool]:
     """The number of vectors made, and whether all are now there.
 
     Imported history and documents go to a provider only with `send_imported`.
     """
+    report("Loading the embedding model", 0, 0)
     embedder.fetch()
     [probe] = embedder.embed([PROBE_TEXT])
     with (
@@ -186,7 +199,7 @@ def build(
         prefix = embedder.prefixes[1]
         if not is_same_model(space.probe() or b"", probe) or space.prefix() != prefix:
             space.reset(packed(probe), prefix)
-        builder = _Builder(embedder, space, should_pause)
+        builder = _Builder(embedder, space, should_pause, report)
         imported_too = send_imported or embedder.provider == "local"
         with Notebook(db) as book:
             notes = {

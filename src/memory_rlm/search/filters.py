@@ -31,7 +31,7 @@ def check_limit(limit: int) -> None:
         raise MemoryRlmError(f"limit must be a whole number from 1 to {MAX_RESULTS}; got {limit!r}")
 
 
-def _moment(text: str, name: str) -> float:
+def moment(text: str, name: str) -> float:
     """A period in words, such as "monday" or "last week", gives its start or its end."""
     rest, period = periods.split(
         f"last {text}" if text.lower() in periods.WEEKDAYS else text, time.time()
@@ -53,8 +53,8 @@ def of(log: Log, query: Query) -> fulltext.Filters:
         session_id=sessions.resolve(db, well_formed(query.session)) if query.session else None,
         types=types or None,
         paths=history.known_paths(db, paths.as_stored(project, query.file)) if query.file else None,
-        since=_moment(query.since, "since") if query.since else None,
-        until=_moment(query.until, "until") if query.until else None,
+        since=moment(query.since, "since") if query.since else None,
+        until=moment(query.until, "until") if query.until else None,
         branch=well_formed(query.branch) if query.branch else None,
         pieces=listing.pieces_by(log, query.author, query.agent),
     )

@@ -30,9 +30,9 @@ from memory_rlm.store.edges import StoredEdge
 class Target:
     """What to forget, in terms that also hold in a backup, where the ids may differ."""
 
-    event: Event | None = None
+    events: list[Event] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
-    session_id: str | None = None
+    sessions: set[str] = field(default_factory=set)
     pattern: re.Pattern[str] | WholeWords | None = None
     documents: set[str] = field(default_factory=set)
     # The names of the attached documents that it reaches, which no database holds.
@@ -117,35 +117,37 @@ def look_ahead(db: Connection, target: Target) -> Candidates:
     return Candidates(numbers, through)
 
 
+def _same_as(db: Connection, event: Event) -> list[Event]:
+    clauses = (
+        "WHERE e.type = ? AND e.text = ? AND (e.source_id = ? OR (s.id = "
+        "? AND abs(e.time - ?) < ?))"
+    )
+    # Catching up moves a hook's event to the transcript's time, a moment earlier.
+    same = history.select(
+        db, clauses, [event.type, event.text, event.source_id, event.session_id, event.time, 30]
+    )
+    return [
+        e for e in same if not (e.source_id and event.source_id) or e.source_id == event.source_id
+    ]
+
+
 def _doomed_events(db: Connection, target: Target, seen: Candidates) -> list[Event]:
-    if target.session_id:
-        return history.of_session(db, target.session_id) + forks.maybe_own(db, target.session_id)
-    if event := target.event:
-        clauses = (
-            "WHERE e.type = ? AND e.text = ? AND (e.source_id = ? OR (s.id = "
-            "? AND abs(e.time - ?) < ?))"
-        )
-        # Catching up moves a hook's event to the transcript's time, a moment earlier.
-        same = history.select(
-            db, clauses, [event.type, event.text, event.source_id, event.session_id, event.time, 30]
-        )
-        return [
-            e
-            for e in same
-            if not (e.source_id and event.source_id) or e.source_id == event.source_id
-        ]
+    """Those that are named or that match, as opposed to those of whole sessions."""
     if target.pattern:
         suspects = chain(history.by_numbers(db, seen.numbers), history.every(db, seen.through))
         return sorted(filter(target.is_in, suspects), key=lambda event: event.number)
-    return []
+    return [same for event in target.events for same in _same_as(db, event)]
 
 
 def _with_copies(db: Connection, target: Target, events: list[Event]) -> Erasure:
     """A record goes from every session that has it, but a fork does not take its original."""
+    named = {event.number for event in events}
+    for session_id in sorted(target.sessions):
+        events = events + history.of_session(db, session_id) + forks.maybe_own(db, session_id)
     found, mere_copies = {event.number: event for event in events}, set()
-    for event in events:
+    for event in list(found.values()):
         for other in forks.copies_of(db, event):
-            if target.session_id and forks.is_copy(event, other):
+            if event.number not in named and forks.is_copy(event, other):
                 mere_copies.add(event.number)
             else:
                 found.setdefault(other.number, other)
@@ -153,7 +155,7 @@ def _with_copies(db: Connection, target: Target, events: list[Event]) -> Erasure
 
 
 def _is_lost(piece: Evidence, target: Target, numbers: set[int]) -> bool:
-    from_session = target.session_id is not None and piece.session_id == target.session_id
+    from_session = piece.session_id in target.sessions
     return from_session or not numbers.isdisjoint(piece.events) or target.matches(piece.quote)
 
 
@@ -229,7 +231,8 @@ def plan(db: Connection, target: Target, seen: Candidates | None = None) -> Eras
             if copy.id in target.documents or target.matches(copy.path, copy.text)
         ]
     if target.notes:
-        erasure.trimmed_events = _sources_without_quotes(db, target.notes)
+        sources = _sources_without_quotes(db, target.notes)
+        erasure.trimmed_events = [each for each in sources if each[0].number not in numbers]
     quoted = numbers | {event.number for event, _ in erasure.trimmed_events}
     erasure.events += [
         checkpoint
@@ -297,7 +300,7 @@ def _doomed_edges(db: Connection, target: Target, erasure: Erasure) -> list[Stor
         after.pop(note.uid, None)
     gone = {edges.entity_key(note.subject) for note in doomed + before}
     gone -= {edges.entity_key(note.subject) for note in after.values()}
-    gone |= {*map(edges.note_key, doomed), edges.session_key(target.session_id or "")}
+    gone |= {*map(edges.note_key, doomed), *map(edges.session_key, target.sessions)}
     names = target.attached + [copy.name for copy in erasure.copies]
     gone |= set(map(edges.document_key, names))
     return [edge for edge in stored if edge.ends & gone or target.matches(edge.words)]
@@ -348,12 +351,13 @@ def carry_out(db: Connection, target: Target, erasure: Erasure) -> None:
             if session_id in touched or target.matches(summary):
                 query = "UPDATE sessions SET summary = NULL, summary_by = NULL WHERE id = ?"
                 db.execute(query, [session_id])
-        db.execute("DELETE FROM receipts WHERE session = ?", [target.session_id])
-        db.execute(
+        whole = [[session_id] for session_id in target.sessions]
+        db.executemany("DELETE FROM receipts WHERE session = ?", whole)
+        db.executemany(
             "DELETE FROM inherited WHERE session = (SELECT number FROM sessions WHERE id = ?)",
-            [target.session_id],
+            whole,
         )
-        db.execute("DELETE FROM sessions WHERE id = ?", [target.session_id])
+        db.executemany("DELETE FROM sessions WHERE id = ?", whole)
 
 
 def wipe_free_space(db: Connection) -> bool:

@@ -1,5 +1,6 @@
 """Bring every derived index up to date while the user waits."""
 
+import time
 from dataclasses import dataclass
 from sqlite3 import Connection
 
@@ -11,10 +12,14 @@ from memory_rlm.documents import indexing
 from memory_rlm.notes import anchoring
 from memory_rlm.notes.providers import embeddings
 from memory_rlm.search import embedding
-from memory_rlm.store import derived, fulltext, notes, vectors
+from memory_rlm.search.embedding import Report
+from memory_rlm.store import derived, fulltext, notes, pieces, vectors
 from memory_rlm.work import building
 
 PATIENCE_SECONDS = 3600
+_REPORT_SECONDS = 1
+_EVENTS_AT_ONCE = 100
+_WORK_STEPS = ("Dividing sessions into work", "Linking work")
 
 
 @dataclass(frozen=True)
@@ -26,21 +31,65 @@ class Indexed:
     documents_read: int
 
 
+def work_left(db: Connection) -> tuple[int, int]:
+    """The sessions that are still to be divided into work, and the pieces still to be linked."""
+    unlinked = db.execute("SELECT count(*) FROM pieces WHERE NOT linked").fetchone()[0]
+    return len(pieces.undivided_sessions(db)), unlinked
+
+
+def catch_up(project: Project, db: Connection, report: Report) -> None:
+    """Index the words, derive the work and read the commits, saying how far each is."""
+    lag = fulltext.lag(db)
+    for done in range(0, lag, _EVENTS_AT_ONCE):
+        report("Indexing words", done, lag)
+        fulltext.update_one_batch(db, _EVENTS_AT_ONCE)
+    most = [0, 0]
+    while any(left := work_left(db)):
+        stage = 0 if left[0] else 1
+        most[stage] = max(most[stage], left[stage])
+        report(_WORK_STEPS[stage], most[stage] - left[stage], most[stage])
+        if building.update(db, _REPORT_SECONDS) or work_left(db) == left:
+            break
+    report("Reading commits", 0, 0)
+    building.catch_up(project, db)
+
+
+def _index_code(project: Project, rebuild: bool, report: Report) -> indexer.Update | None:
+    due = time.monotonic() + _REPORT_SECONDS
+
+    def after_batch() -> bool:
+        nonlocal due
+        if time.monotonic() > due:
+            with CodeIndex(project) as code:
+                report("Indexing source files", code.counts()[0], 0)
+            due = time.monotonic() + _REPORT_SECONDS
+        return False
+
+    report("Indexing source files", 0, 0)
+    return indexer.update(project, PATIENCE_SECONDS, rebuild, stop=after_batch)
+
+
 def index_all(
-    project: Project, db: Connection, rebuild: bool, send_imported: bool
+    project: Project,
+    db: Connection,
+    rebuild: bool,
+    send_imported: bool,
+    report: Report = lambda *_: None,
 ) -> tuple[Indexed, list[str]]:
     """What there is now, and what went wrong on the way."""
     if rebuild:
         fulltext.clear(db)
         notes.reindex(db)
         derived.discard(vectors.path_of(project))
-    building.catch_up(project, db)
-    update = indexer.update(project, PATIENCE_SECONDS, rebuild)
+    catch_up(project, db, report)
+    update = _index_code(project, rebuild, report)
     anchoring.tie_pending(project, db, PATIENCE_SECONDS)
+    report("Indexing documents", 0, 0)
     documents = indexing.update(project, db, PATIENCE_SECONDS, rebuild).read
     made, problems = 0, []
     try:
-        made, _ = embedding.build(project, db, embeddings.configured(project), send_imported)
+        embedder = embeddings.configured(project)
+        made, _ = embedding.build(project, db, embedder, send_imported, report=report)
     except NoEmbeddings:
         pass
     except ProviderError as error:

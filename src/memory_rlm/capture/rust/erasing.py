@@ -48,7 +48,7 @@ def _holds(target: Target, value: object) -> bool:
 def _doomed_rows(db: Connection, target: Target, erased: Erasure) -> dict[str, set[int]]:
     """By table, the rows that hold the target, or from which something erased was carried over."""
     marks = {event.detail.get(MARK) for event in erased.touched_events}
-    sessions = {event.session_id for event in erased.touched_events} | {target.session_id}
+    sessions = {event.session_id for event in erased.touched_events} | target.sessions
     uids = {note.uid for note in erased.notes}
 
     def is_doomed(table: str, row: Row) -> bool:
@@ -56,7 +56,7 @@ def _doomed_rows(db: Connection, target: Target, erased: Erasure) -> dict[str, s
             # Only its summary goes, since other rows depend on the session.
             is_touched = row.get("id") in sessions or _holds(target, row.get("summary"))
             return is_touched and bool(row.get("summary"))
-        if target.session_id and row.get("session_id") == target.session_id:
+        if row.get("session_id") in target.sessions:
             return True
         if table in ("turns", "plans") and mark_of(table, row) in marks:
             return True

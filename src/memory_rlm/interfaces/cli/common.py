@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from memory_rlm.core.project import Project, find_project, scope_folder
+from memory_rlm.interfaces.cli import terminal
+from memory_rlm.interfaces.cli.progress import Progress
 
 if TYPE_CHECKING:
     from memory_rlm.memory import Memory
@@ -48,7 +50,7 @@ def print_json(value: object) -> None:
 
 
 def warn(message: str) -> None:
-    click.echo(f"memory-rlm: {message}", err=True)
+    Progress.interrupt(f"memory-rlm: {terminal.harmless(message)}")
 
 
 def located(path: str) -> str:

@@ -4,11 +4,19 @@ from dataclasses import asdict
 
 import click
 
-from memory_rlm.capture.quoting import one_line
+from memory_rlm.capture.quoting import local_time, one_line
 from memory_rlm.core.text import counted
 from memory_rlm.documents import indexing, library, links
 from memory_rlm.documents.index import DocumentIndex
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import current_memory, json_option, print_json, warn
+from memory_rlm.interfaces.cli.lists import (
+    ListingGroup,
+    limit_option,
+    limited,
+    since_option,
+)
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.interfaces.render import reports
 from memory_rlm.notes import forgetting
 from memory_rlm.store.erasure import Target
@@ -16,12 +24,9 @@ from memory_rlm.store.erasure import Target
 name_option = click.option("--name", help="What to call it; the folder's own name by default.")
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def documents(context: click.Context) -> None:
+@click.group(cls=ListingGroup, subcommand_metavar="[COMMAND] [ARGS]...")
+def documents() -> None:
     """Search a folder of Markdown or an Obsidian vault with the rest of the memory."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_documents)
 
 
 def _line(each: library.Collection) -> str:
@@ -38,7 +43,7 @@ def _line(each: library.Collection) -> str:
 def attach(folder: str, name: str | None, as_json: bool) -> None:
     """Follow a folder where it lies. It is only ever read."""
     memory = current_memory()
-    with memory.open(create=True) as db:
+    with Progress("Indexing documents"), memory.open(create=True) as db:
         attached = library.attach(memory.project, db, folder, name)
     with DocumentIndex(memory.project) as index:
         for fault in links.unreadable(index):
@@ -49,7 +54,7 @@ def attach(folder: str, name: str | None, as_json: bool) -> None:
     if as_json:
         print_json(asdict(attached))
     else:
-        click.echo(_line(attached))
+        terminal.echo(_line(attached))
 
 
 def import_summary(report: library.Imported) -> str:
@@ -67,28 +72,35 @@ def import_summary(report: library.Imported) -> str:
 def import_copy(folder: str, name: str | None, as_json: bool) -> None:
     """Copy a folder's Markdown, or one file, into the memory. Run it again for changes."""
     memory = current_memory()
-    with memory.open(create=True) as db:
+    with Progress("Copying Markdown"), memory.open(create=True) as db:
         report = library.import_folder(memory.project, db, folder, name)
     for problem in report.problems:
         warn(one_line(f"skipped {problem}"))
     if as_json:
         print_json(asdict(report))
     else:
-        click.echo(import_summary(report))
+        terminal.echo(import_summary(report))
 
 
 @documents.command("list")
 @click.option("--files", is_flag=True, help="Each document, with its id.")
+@since_option
+@limit_option
 @json_option
-def list_documents(files: bool, as_json: bool) -> None:
-    """List what is attached and imported."""
+def list_documents(files: bool, since: float, limit: int | None, as_json: bool) -> None:
+    """List what is attached and imported. With --since, the documents that changed since."""
+    files = files or bool(since)
     memory = current_memory()
     project = memory.project
-    with memory.open() as db:
+    with Progress("Indexing documents"), memory.open() as db:
         indexing.update(project, db)
         found = library.collections(project, db)
     with DocumentIndex(project) as index:
-        listed = index.documents() if files else []
+        listed = [each for each in index.documents() if each.modified >= since] if files else []
+    if files:
+        listed = limited(listed, limit)
+    else:
+        found = limited(found, limit)
     if as_json:
         fields = ("id", "collection", "path", "title", "aliases", "tags")
         rows = [{name: getattr(each, name) for name in fields} for each in listed]
@@ -97,7 +109,9 @@ def list_documents(files: bool, as_json: bool) -> None:
         )
     else:
         lines = [*map(_line, found), *(one_line(f"[{each.id}] {each.name}") for each in listed)]
-        click.echo("\n".join(lines) or "No documents. `documents attach FOLDER` adds some.")
+        plain = "\n".join(lines) or "No documents. `documents attach FOLDER` adds some."
+        cells = [(each.id, local_time(each.modified), each.name) for each in listed]
+        terminal.table(("ID", "CHANGED", "DOCUMENT"), cells, plain, "\n".join(map(_line, found)))
 
 
 @documents.command()
@@ -106,7 +120,7 @@ def check(as_json: bool) -> int:
     """List every unreadable file and broken link. Exit 1 if there is one."""
     memory = current_memory()
     project = memory.project
-    with memory.open() as db:
+    with Progress("Indexing documents"), memory.open() as db:
         indexing.update(project, db)
     with DocumentIndex(project) as index:
         files, broken = links.unreadable(index), links.broken(project, index)
@@ -114,7 +128,7 @@ def check(as_json: bool) -> int:
         print_json({"files": list(map(asdict, files)), "links": list(map(asdict, broken))})
     else:
         lines = [one_line(str(fault)) for fault in files + broken]
-        click.echo("\n".join(lines) or "No unreadable file and no broken link.")
+        terminal.show("\n".join(lines) or "No unreadable file and no broken link.")
     return int(bool(files or broken))
 
 
@@ -125,7 +139,7 @@ def detach(name: str) -> None:
     memory = current_memory()
     with memory.open() as db:
         folder = library.detach(memory.project, db, name)
-    click.echo(one_line(f"Detached {folder.path}. Its files are as they were."))
+    terminal.echo(one_line(f"Detached {folder.path}. Its files are as they were."))
 
 
 @documents.command()
@@ -137,6 +151,6 @@ def remove(name: str, forget: bool) -> None:
         project, db = editor.project, editor.book.db
         if forget:
             target = Target(documents=set(library.copies_in(project, db, name)))
-            click.echo(reports.forgotten(forgetting.forget(project, editor.book, target), False))
+            terminal.echo(reports.forgotten(forgetting.forget(project, editor.book, target), False))
         else:
-            click.echo(f"Removed {name!r}. It is still in {library.remove(project, db, name)}")
+            terminal.echo(f"Removed {name!r}. It is still in {library.remove(project, db, name)}")

@@ -9,6 +9,7 @@ from memory_rlm.core import folders
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import (
     current_memory,
     current_project,
@@ -16,6 +17,11 @@ from memory_rlm.interfaces.cli.common import (
     print_json,
     warn,
 )
+from memory_rlm.interfaces.cli.lists import (
+    limit_option,
+    limited,
+)
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.notes.providers import embeddings
 from memory_rlm.search import embedding as building
 from memory_rlm.search import evaluation
@@ -36,7 +42,8 @@ def embedding() -> None:
 
 
 @embedding.command("list")
-def list_models() -> None:
+@limit_option
+def list_models(limit: int | None) -> None:
     """List the local models, and the providers with their defaults."""
     rows = []
     for model in embeddings.local_models():
@@ -50,8 +57,8 @@ def list_models() -> None:
         if name != "local"
     ]
     chosen = _chosen_name(current_project())
-    for name, remark in sorted(rows):
-        click.echo(f"{'*' if name == chosen else ' '} {name} ({remark})")
+    shown = limited(sorted(rows), limit)
+    terminal.show("\n".join(f"{'*' if n == chosen else ' '} {n} ({text})" for n, text in shown))
 
 
 @embedding.command()
@@ -72,7 +79,7 @@ def use(name: str) -> None:
             if config_editing.write_value(path, key, None):
                 warn(f"{key} was for the previous provider, and is now unset")
     advice = "" if provider == "none" else " `memory-rlm index` makes its vectors now."
-    click.echo(f"Using {name}.{advice}")
+    terminal.echo(f"Using {name}.{advice}")
 
 
 @embedding.command("eval")
@@ -86,12 +93,13 @@ def evaluate(models: tuple[str, ...], queries: Path | None, k: int, as_json: boo
     """Make the vectors of models and compare them, alone and hybrid, on your notes or a file."""
     memory = current_memory()
     project = memory.project
-    with memory.open() as db:
+    with Progress("Evaluating") as progress, memory.open() as db:
         cases = evaluation.from_file(queries) if queries else evaluation.from_notes(db)
         runs: list[tuple[str | None, str]] = [(None, "keyword")]
         for embedder in [embeddings.configured(project, name) for name in models or [None]]:
-            building.build(project, db, embedder)
+            building.build(project, db, embedder, report=progress)
             runs += [(embedder.name, "semantic"), (embedder.name, "hybrid")]
+        progress("Running the queries")
         scores = [evaluation.measure(project, db, cases, mode, model, k) for model, mode in runs]
     if as_json:
         rows: list[dict[str, Any]] = [
@@ -99,10 +107,10 @@ def evaluate(models: tuple[str, ...], queries: Path | None, k: int, as_json: boo
         ]
         print_json({"queries": len(cases), "results": rows})
         return
-    click.echo(f"Queries: {len(cases)}")
+    terminal.echo(f"Queries: {len(cases)}")
     for (model, mode), row in zip(runs, scores, strict=True):
         figures = "  ".join(f"{name} {value:.2f}" for name, value in row.items())
-        click.echo(f"{figures}  {mode} {model or ''}")
+        terminal.echo(f"{figures}  {mode} {model or ''}")
 
 
 @embedding.command()
@@ -112,7 +120,7 @@ def similarity(first: str, second: str) -> None:
     """Print the cosine similarity of two texts."""
     embedder = embeddings.configured(current_project())
     embedder.fetch()
-    click.echo(f"{embedder.similarity(first, second):.3f}")
+    terminal.echo(f"{embedder.similarity(first, second):.3f}")
 
 
 @embedding.command()
@@ -128,7 +136,7 @@ def stats(as_json: bool) -> None:
         "{model}: {vectors:,} vectors of {dimensions} dimensions, {in_use:,} in use".format(**r)
         for r in rows
     ]
-    click.echo("\n".join(lines) or "No vectors.")
+    terminal.echo("\n".join(lines) or "No vectors.")
 
 
 @embedding.command()
@@ -137,4 +145,4 @@ def clean() -> None:
     project = current_project()
     with vectors.opened(project) as db:
         kept = _chosen_name(project)
-        click.echo(f"Dropped {counted(vectors.drop_unused(db, kept), 'vector')}.")
+        terminal.echo(f"Dropped {counted(vectors.drop_unused(db, kept), 'vector')}.")

@@ -11,6 +11,7 @@ from memory_rlm.code.gate import checks, verdicts
 from memory_rlm.code.gate.runs import DISTURBED, FAILED, HIDDEN, PASSED
 from memory_rlm.code.gate.verdicts import NEVER_RUN, STALE, Evaluator, Verdict
 from memory_rlm.core.text import well_formed
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import (
     current_memory,
     current_project,
@@ -35,11 +36,11 @@ def _show(verdict: Verdict, subject: str = "") -> None:
     mark = "ok  " if verdict.outcome == PASSED else "FAIL"
     outcome = _WORDING[verdict.outcome].format(when=when)
     prefix = f"{subject}: " if subject else ""
-    click.echo(f"{mark} {prefix}`{verdict.check}` {outcome}")
+    terminal.echo(f"{mark} {prefix}`{verdict.check}` {outcome}")
     for path, how in list(verdict.changes.items())[:_MAX_FILES_SHOWN]:
-        click.echo(f"       {how}: {one_line(well_formed(path))}")
+        terminal.echo(f"       {how}: {one_line(well_formed(path))}")
     if len(verdict.changes) > _MAX_FILES_SHOWN:
-        click.echo(f"       and {len(verdict.changes) - _MAX_FILES_SHOWN} more")
+        terminal.echo(f"       and {len(verdict.changes) - _MAX_FILES_SHOWN} more")
 
 
 def _required() -> list[str]:
@@ -83,12 +84,12 @@ def verify(revision: str | None, in_hook: bool, as_json: bool) -> int:
             _show(verdict, name)
         if not passed:
             same = " with exactly that content checked out" if in_hook or revision else ""
-            click.echo(
+            terminal.echo(
                 "Run what is marked FAIL as a command of its own, with no pipe or push after it, "
                 f"or `memory-rlm gate run`{same}."
             )
         if not passed and in_hook:
-            click.echo("`git push --no-verify` skips the gate.")
+            terminal.echo("`git push --no-verify` skips the gate.")
     return 0 if passed else 1
 
 
@@ -98,7 +99,7 @@ def run() -> int:
     project, found = current_project(), []
     required = _required()
     for check in required:
-        click.echo(f"$ {check}")
+        terminal.echo(f"$ {check}")
         found.append(verdicts.run(project, check))
     # A later check may have changed what an earlier one saw.
     evaluator = Evaluator(project, None)
@@ -112,11 +113,11 @@ def run() -> int:
 def install() -> None:
     """Add the gate to git's pre-push hook. An existing hook still runs."""
     path = pre_push.install(verdicts.checkout_of(current_project()))
-    click.echo(f"{path} now runs the gate before each push.")
+    terminal.echo(f"{path} now runs the gate before each push.")
 
 
 @gate.command()
 def uninstall() -> None:
     """Take the gate out of the pre-push hook."""
     was_there = pre_push.uninstall(verdicts.checkout_of(current_project()))
-    click.echo("Pushes are no longer gated." if was_there else "The gate was not installed.")
+    terminal.echo("Pushes are no longer gated." if was_there else "The gate was not installed.")

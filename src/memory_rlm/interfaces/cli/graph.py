@@ -5,6 +5,7 @@ import os
 import click
 
 from memory_rlm.core.errors import MemoryRlmError
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import current_memory, json_option, print_json
 from memory_rlm.interfaces.render import reports
 from memory_rlm.search.graph import editing as graph_editing
@@ -28,7 +29,7 @@ def _show(part: Subgraph, lines: list[str], as_json: bool) -> None:
     if as_json:
         print_json(formatting.as_json(part))
     else:
-        click.echo("\n".join(lines))
+        terminal.show("\n".join(lines))
 
 
 @click.group()
@@ -90,7 +91,7 @@ def link(source: str, target: str, relation: str) -> None:
     """Add an edge, or bring back a suppressed one."""
     with current_memory().graph(create=True) as whole:
         edge = graph_editing.link(whole, _located(source), _located(target), relation)
-    click.echo(formatting.linked(edge))
+    terminal.echo(formatting.linked(edge))
 
 
 @graph.command()
@@ -101,7 +102,7 @@ def unlink(source: str, target: str, relation: str | None) -> None:
     """Remove the edges between two nodes. Derived ones stay suppressed."""
     with current_memory().graph(create=True) as whole:
         found = graph_editing.unlink(whole, _located(source), _located(target), relation)
-    click.echo(formatting.unlinked(found))
+    terminal.echo(formatting.unlinked(found))
 
 
 @graph.command()
@@ -116,7 +117,7 @@ def observe(entity: str, text: Typed, entity_type: str | None, as_json: bool) ->
     if as_json:
         print_json({"id": result.note.id, "entity": entity_key(result.note.subject)})
     else:
-        click.echo(reports.outcome(result))
+        terminal.echo(reports.outcome(result))
 
 
 @graph.command()

@@ -12,6 +12,7 @@ from memory_rlm import __version__, hooks
 from memory_rlm.core import log
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.interfaces.cli.common import project_and_scope, project_option, scope_option, warn
+from memory_rlm.interfaces.cli.help_page import GroupedHelp
 
 # Each module of this package, with the commands that it defines.
 _MODULES = {
@@ -45,13 +46,16 @@ class _LazyCommands(UserDict[str, Any]):
 
 
 @click.group(
+    cls=GroupedHelp,
     commands=_LazyCommands({name: module for module, names in _MODULES.items() for name in names}),
     invoke_without_command=True,
+    epilog="`memory-rlm COMMAND --help` says more about each.",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="memory-rlm", message="%(prog)s %(version)s")
 @project_option
 @scope_option
+@click.option("--no-pager", is_flag=True, help="Print long output without a pager.")
 @click.pass_context
 def cli(context: click.Context, /, **_: object) -> None:
     """Persistent project memory for Claude Code. Run its commands inside a project."""

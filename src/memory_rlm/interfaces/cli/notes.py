@@ -9,15 +9,25 @@ import click
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.note import KINDS, MAX_TEXT_LENGTH, REACHES
 from memory_rlm.documents import decoding
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import (
     current_memory,
     dry_run_option,
     json_option,
     located,
     print_json,
+    warn,
 )
+from memory_rlm.interfaces.cli.lists import (
+    ListingGroup,
+    limit_option,
+    limited,
+    show_notes,
+    since_option,
+)
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.interfaces.render import reports
-from memory_rlm.notes import forgetting, formatting
+from memory_rlm.notes import forgetting
 from memory_rlm.notes.drafts import Draft
 from memory_rlm.notes.editing import folder_counts
 from memory_rlm.notes.vault import folder
@@ -37,16 +47,21 @@ _MAX_INPUT_BYTES = 10 * MAX_TEXT_LENGTH
 @click.option("--folder", help="Only in this folder or below.")
 @click.option("--reach", help=", ".join(REACHES) + ".")
 @click.option("--min-confidence", default=0.0, help="From 0 to 1.")
+@since_option
+@limit_option
 @json_option
-def notes(query: tuple[str, ...], as_json: bool, **filters: Any) -> None:
+def notes(query: tuple[str, ...], limit: int | None, as_json: bool, **filters: Any) -> None:
     """List notes, the best first."""
     with current_memory().reading() as book:
         wanted = note_lists.NoteFilter(" ".join(query), **filters)
-        found = note_lists.select(book.project, book, wanted)
+        found = limited(note_lists.select(book.project, book, wanted), limit)
+        unknown = "" if found else note_lists.unknown_filter(book, wanted)
         if as_json:
             print_json({"notes": [reports.note_as_json(book, note) for note in found]})
-        else:
-            click.echo("\n".join(formatting.listing(found)) or "No notes.")
+    if not as_json:
+        show_notes(found, unknown or "No notes.")
+    elif unknown:
+        warn(unknown)
 
 
 def _metadata(text: str | None) -> dict[str, Any] | None:
@@ -104,7 +119,7 @@ def remember(text: tuple[str, ...], dry_run: bool, as_json: bool, **given: Any) 
     if as_json:
         print_json(reports.outcome_as_json(result))
     else:
-        click.echo(reports.outcome(result, dry_run))
+        terminal.echo(reports.outcome(result, dry_run))
 
 
 def _confirm(preview: forgetting.Forgotten) -> None:
@@ -113,13 +128,13 @@ def _confirm(preview: forgetting.Forgotten) -> None:
             f"that pattern takes {reports.amount_forgotten(preview)}, so nothing was erased; "
             "--dry-run shows them, and --yes erases them"
         )
-    click.echo(reports.forgotten(preview, dry_run=True), err=True)
+    click.echo(terminal.harmless(reports.forgotten(preview, dry_run=True)), err=True)
     if not click.confirm("Erase them for good?", err=True):
         raise MemoryRlmError("nothing was erased")
 
 
 @click.command()
-@click.argument("item_id", metavar="[ID]", required=False)
+@click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--session", help="A whole session, with the notes that came from it.")
 @click.option("--pattern", help="Every event and note that holds these whole words, in any case.")
 @click.option("--regex", is_flag=True, help="The pattern is a regular expression, found anywhere.")
@@ -127,7 +142,7 @@ def _confirm(preview: forgetting.Forgotten) -> None:
 @dry_run_option
 @json_option
 def forget(
-    item_id: str | None,
+    ids: tuple[str, ...],
     session: str | None,
     pattern: str | None,
     regex: bool,
@@ -135,33 +150,44 @@ def forget(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Erase for good, from the backups too."""
-    result = current_memory().forget(
-        item_id, session, pattern, regex=regex, dry_run=dry_run, confirm=None if yes else _confirm
-    )
+    """Erase for good, from the backups too.
+
+    An ID is that of an event, a note, a document or a session. If one is unknown, none is erased.
+    """
+    step = "Looking through the memory" if dry_run else "Erasing from the memory and its backups"
+    with Progress(step) as progress:
+
+        def confirm(preview: forgetting.Forgotten) -> None:
+            progress("")
+            _confirm(preview)
+            progress(step)
+
+        result = current_memory().forget(
+            ids, session, pattern, regex=regex, dry_run=dry_run, confirm=None if yes else confirm
+        )
     if as_json:
-        print_json(reports.forgotten_as_json(item_id, result, dry_run))
+        print_json(reports.forgotten_as_json(" ".join(ids) or None, result, dry_run))
     else:
-        click.echo(reports.forgotten(result, dry_run))
+        terminal.echo(reports.forgotten(result, dry_run))
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def folders(context: click.Context) -> None:
+@click.group(cls=ListingGroup, subcommand_metavar="[COMMAND] [ARGS]...")
+def folders() -> None:
     """List, rename and delete the folders of notes."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_folders)
 
 
 @folders.command("list")
+@limit_option
 @json_option
-def list_folders(as_json: bool) -> None:
+def list_folders(limit: int | None, as_json: bool) -> None:
     """List folders with their numbers of active notes."""
     with current_memory().open() as db, Notebook(db) as book:
-        if as_json:
-            print_json({"folders": folder_counts(book)})
-        else:
-            click.echo("\n".join(reports.folders(book)))
+        counts = dict(limited(list(folder_counts(book).items()), limit))
+    if as_json:
+        print_json({"folders": counts})
+    else:
+        rows = [(name, f"{count:,}") for name, count in counts.items()]
+        terminal.table(("FOLDER", "NOTES"), rows, "\n".join(reports.folders(counts)))
 
 
 @folders.command()
@@ -170,7 +196,7 @@ def list_folders(as_json: bool) -> None:
 def rename(old: str, new: str) -> None:
     """Rename a folder, with those below it."""
     with current_memory().editing() as editor:
-        click.echo(reports.renamed_folder(editor.rename_folder(old, new)))
+        terminal.echo(reports.renamed_folder(editor.rename_folder(old, new)))
 
 
 @folders.command()
@@ -180,7 +206,7 @@ def delete(folder: str, with_notes: bool) -> None:
     """Delete a folder. Its notes move up to the folder above."""
     with current_memory().editing() as editor:
         count = forgetting.delete_folder(editor, folder, with_notes)
-    click.echo(reports.deleted_folder(count, with_notes))
+    terminal.echo(reports.deleted_folder(count, with_notes))
 
 
 @click.command()
@@ -203,4 +229,4 @@ def share(ids: tuple[str, ...], everything: bool, undo: bool, dry_run: bool, as_
         more = {"passed_over": report.passed_over, "warnings": report.warnings + problems}
         print_json(reports.sharing_as_json(report) | more | {"dry_run": dry_run})
     else:
-        click.echo(reports.sharing(report, dry_run))
+        terminal.echo(reports.sharing(report, dry_run))

@@ -9,7 +9,14 @@ import click
 from memory_rlm.capture.quoting import local_time, one_line
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project, find_project
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import current_project, json_option, print_json
+from memory_rlm.interfaces.cli.lists import (
+    ListingGroup,
+    limit_option,
+    limited,
+    since_option,
+)
 from memory_rlm.memory import Memory
 from memory_rlm.search import projects as listing
 from memory_rlm.store import moving, project_db, registry
@@ -46,9 +53,13 @@ def _project(entry: Entry) -> Project:
     return project
 
 
+def _last_active(each: listing.Summary) -> float:
+    return datetime.fromisoformat(each.last_activity).timestamp() if each.last_activity else 0
+
+
 def _row(each: listing.Summary) -> tuple[str, ...]:
     counts = ("-" if n is None else f"{n:,}" for n in (each.sessions, each.events, each.notes))
-    last = each.last_activity and local_time(datetime.fromisoformat(each.last_activity).timestamp())
+    last = each.last_activity and local_time(_last_active(each))
     opted_in = "yes" if each.opted_in else "no"
     if each.kind == "scope":
         opted_in = "isolated"
@@ -57,28 +68,30 @@ def _row(each: listing.Summary) -> tuple[str, ...]:
     return tuple(map(one_line, (name, *counts, last or "-", opted_in, folder)))
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def projects(context: click.Context) -> None:
+@click.group(cls=ListingGroup, subcommand_metavar="[COMMAND] [ARGS]...")
+def projects() -> None:
     """List, move and remove projects, and opt them in to be searched from others."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_projects)
 
 
 @projects.command("list")
+@since_option
+@limit_option
 @json_option
-def list_projects(as_json: bool) -> None:
+def list_projects(since: float, limit: int | None, as_json: bool) -> None:
     """List the projects and scopes that have a memory; * marks the current one."""
     found = listing.listed(current_project())
+    found = limited([each for each in found if _last_active(each) >= since], limit)
     if as_json:
         print_json({"projects": [asdict(each) for each in found]})
     elif not found:
-        click.echo("No project has a memory yet.")
+        terminal.echo(
+            "No project was active in that time." if since else "No project has a memory yet."
+        )
     else:
         rows = [_HEADINGS, *map(_row, found)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        terminal.table(_HEADINGS, rows[1:], "\n".join(lines))
 
 
 @projects.command("opt-in")
@@ -89,7 +102,7 @@ def opt_in(name: str | None) -> None:
     # Readers cannot migrate or index it, so that is done now.
     with Memory(project).open(create=True):
         registry.opt_in(project)
-    click.echo(f"{registry.entry_of(project).name} can now be read from your other projects.")
+    terminal.echo(f"{registry.entry_of(project).name} can now be read from your other projects.")
 
 
 @projects.command("opt-out")
@@ -98,7 +111,7 @@ def opt_out(name: str | None) -> None:
     """Stop other projects from reading this one or PROJECT."""
     entry = _entry(name)
     registry.opt_out(entry)
-    click.echo(f"{entry.name} cannot be read from other projects.")
+    terminal.echo(f"{entry.name} cannot be read from other projects.")
 
 
 @projects.command()
@@ -109,10 +122,10 @@ def move(name: str, destination: str) -> None:
     entry = _entry(name)
     moved = moving.move(entry, destination)
     if moved.folder_was_moved:
-        click.echo(f"Moved the folder {entry.root} to {moved.root}.")
-    click.echo(f"Its memory, backups, indexes and approvals now belong to {moved.root}.")
+        terminal.echo(f"Moved the folder {entry.root} to {moved.root}.")
+    terminal.echo(f"Its memory, backups, indexes and approvals now belong to {moved.root}.")
     for notice in moved.notices:
-        click.echo(notice)
+        terminal.echo(notice)
 
 
 @projects.command()
@@ -121,10 +134,12 @@ def remove(name: str) -> None:
     """Take a project off the list and opt it out. Its data is kept."""
     entry = _entry(name)
     registry.remove(entry)
-    click.echo(f"{entry.name} is off the list; `projects add` puts it back. Nothing was deleted:")
+    terminal.echo(
+        f"{entry.name} is off the list; `projects add` puts it back. Nothing was deleted:"
+    )
     if os.path.exists(entry.database):
-        click.echo(f"  its memory is in {entry.database}")
-    click.echo(f"  its backups and indexes are in {entry.state_folder}")
+        terminal.echo(f"  its memory is in {entry.database}")
+    terminal.echo(f"  its backups and indexes are in {entry.state_folder}")
 
 
 @projects.command()
@@ -136,4 +151,4 @@ def add(name: str | None) -> None:
     when = (
         "is on the list" if project_db.exists(project) else "joins the list with its first session"
     )
-    click.echo(f"{registry.entry_of(project).name} {when}.")
+    terminal.echo(f"{registry.entry_of(project).name} {when}.")

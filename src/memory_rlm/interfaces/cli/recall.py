@@ -6,7 +6,13 @@ import click
 
 from memory_rlm.briefing import compose, receipts
 from memory_rlm.capture import quoting
+from memory_rlm.core.event import short_id
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import current_memory, json_option, located, print_json, warn
+from memory_rlm.interfaces.cli.lists import (
+    since_option,
+)
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.interfaces.cli.work import located_place
 from memory_rlm.interfaces.render import code_views, file_history, timeline, views
 from memory_rlm.search import filters, projects
@@ -30,14 +36,14 @@ def symbols(
     if "." in wanted:
         wanted = located(wanted)
     memory = current_memory()
-    with memory.open():
+    with Progress("Indexing source files"), memory.open():
         answer = code_views.symbols(
             memory.project, wanted, kind, references, limit, PATIENCE_SECONDS
         )
     if as_json:
         print_json(answer.as_json())
     else:
-        click.echo("\n".join(answer.lines()))
+        terminal.show("\n".join(answer.lines()))
 
 
 def _label(book: Notebook, entry: dict[str, Any]) -> str:
@@ -58,24 +64,27 @@ def _line(book: Notebook, entry: dict[str, Any]) -> str:
 @click.command()
 @click.option("--session", help="This session; by default the last one that was injected into.")
 @click.option("--limit", "-n", default=10, show_default=True, help="How many injections.")
+@since_option
 @json_option
-def why(session: str | None, limit: int, as_json: bool) -> None:
+def why(session: str | None, limit: int, since: float, as_json: bool) -> None:
     """Show what was injected and why, what was left out, and what it cost."""
     filters.check_limit(limit)
     with current_memory().open() as db, Notebook(db) as book:
         found = receipts.latest(db, sessions.resolve(db, session) if session else None, limit)
+        found = [receipt for receipt in found if receipt["time"] >= since]
+        lines = []
         if as_json:
             print_json(timeline.injections(found))
             return
         for receipt in found:
-            where = f"{receipt['moment']} in session {quoting.one_line(receipt['session_id'][:8])}"
-            click.echo(
+            name = quoting.one_line(short_id(receipt["session_id"]))
+            where = f"{receipt['moment']} in session {name}"
+            lines.append(
                 f"{quoting.local_time(receipt['time'])}, {where}: {receipt['chars']:,} characters"
             )
-            for entry in receipt["items"]:
-                click.echo(_line(book, entry))
-    if not found:
-        click.echo("Nothing has been injected yet.")
+            lines += [_line(book, entry) for entry in receipt["items"]]
+    nothing = "Nothing was injected in that time." if since else "Nothing has been injected yet."
+    terminal.show("\n".join(lines) or nothing)
 
 
 @click.command()
@@ -110,11 +119,12 @@ def search(
     given["file"] = given["file"] and located(given["file"])
     if all_projects:
         names += (registry.ALL,)
-    found = current_memory().find(" ".join(query), names, neighbours, **given)
+    with Progress("Searching"):
+        found = current_memory().find(" ".join(query), names, neighbours, **given)
     if as_json:
         print_json(found.as_json(views.fitting(found, max_chars)))
     else:
-        click.echo(views.results(found, max_chars))
+        terminal.show(views.results(found, max_chars))
 
 
 @click.command()
@@ -122,23 +132,28 @@ def search(
 @click.option("--context", default=3, show_default=True, help="Events to show on either side.")
 @click.option("--handoff", is_flag=True, help="For a work or a session: a page to carry on from.")
 def show(item_id: str, context: int, handoff: bool) -> None:
-    """Print the whole of a work, session, note, document or event."""
+    """Print the whole of a work, session, note, document, event, commit or node of the graph.
+
+    The start of a session's, a document's or a commit's id will do.
+    """
     item_id, name = projects.split_id(item_id)
     memory = current_memory()
     if name:
         memory, name = memory.other(name)
     with memory.work() as log:
         text = views.anything(log, item_id, context, handoff)
-    click.echo(projects.labelled(text, name) if name else text)
+    terminal.show(projects.labelled(text, name) if name else text)
 
 
 @click.command()
 @click.argument("path")
 @click.option("--limit", "-n", default=10, show_default=True, help="How many events.")
-def history(path: str, limit: int) -> None:
+@since_option
+def history(path: str, limit: int, since: float) -> None:
     """Print what happened to a file or folder, or to FILE:LINE, and why."""
     with current_memory().work() as log:
-        click.echo(file_history.build(log, located_place(located(path)), limit))
+        text = file_history.build(log, located_place(located(path)), limit, since)
+    terminal.show(text)
 
 
 @click.command()
@@ -157,6 +172,6 @@ def brief(source: str | None, session: str | None) -> None:
             memory.project, db, session_id, source or ("compact" if session else "")
         )
     if text:
-        click.echo(text)
+        terminal.show(text)
     else:
         warn("nothing would be injected")

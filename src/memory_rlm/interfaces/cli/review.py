@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 
 import click
 
@@ -10,6 +11,7 @@ from memory_rlm.capture import quoting
 from memory_rlm.core.errors import MemoryRlmError, ProviderError
 from memory_rlm.core.note import SUGGESTED, Note
 from memory_rlm.core.text import counted
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import (
     current_memory,
     dry_run_option,
@@ -17,6 +19,7 @@ from memory_rlm.interfaces.cli.common import (
     print_json,
     warn,
 )
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.interfaces.render import reports
 from memory_rlm.notes import anchoring, formatting, review
 from memory_rlm.notes.distilling.distiller import Distiller
@@ -39,7 +42,7 @@ def distill(session: str | None, everything: bool, dry_run: bool, as_json: bool)
     """
     if session and everything:
         raise MemoryRlmError("give either --session or --all")
-    with current_memory().editing() as editor:
+    with current_memory().editing() as editor, Progress("Distilling") as progress:
         book = editor.book
         chosen = None
         if session:
@@ -47,15 +50,17 @@ def distill(session: str | None, everything: bool, dry_run: bool, as_json: bool)
         elif everything:
             chosen = sessions.recent(book.db, -1)[::-1]
         distiller = Distiller(editor.project, book, again=bool(chosen), dry_run=dry_run)
-        distiller.run_rules(chosen)
+        distiller.run_rules(chosen, partial(progress, "Distilling sessions"))
         llm_error = None
         try:
-            distiller.run_llm(chosen)
+            distiller.run_llm(chosen, partial(progress, "Asking the LLM"))
         except ProviderError as error:
             llm_error = str(error)
             warn(f"the rules have run, but the LLM failed and will be tried again: {error}")
         if not dry_run:
+            progress("Tying notes to the code")
             anchoring.tie_pending(editor.project, book.db, wait=600)
+        progress("")
         if as_json:
             notes = [
                 reports.note_as_json(book, o.note) | {"action": o.action}
@@ -63,11 +68,11 @@ def distill(session: str | None, everything: bool, dry_run: bool, as_json: bool)
             ]
             print_json({"notes": notes, "dry_run": dry_run, "llm_error": llm_error})
             return
-    lines = [reports.outcome(outcome, dry_run) for outcome in distiller.outcomes]
-    click.echo("\n".join(lines) or "No new notes.")
+    lines = reports.distilled(distiller.outcomes, dry_run)
+    terminal.echo("\n".join(lines) or "No new notes.")
     if dry_run and distiller.requests:
         tokens = sum(tokens for _, tokens in distiller.requests)
-        click.echo(
+        terminal.echo(
             f"Would send {counted(len(distiller.requests), 'session')} to the "
             f"LLM, about {tokens:,} tokens."
         )
@@ -79,7 +84,7 @@ _CONFLICT_KEYS = {"b": "both hold", "1": "only 1", "2": "only 2", "s": "skip", "
 
 def _key(keys: dict[str, str]) -> str:
     """From a pipe, each character is a key, and its end quits."""
-    click.echo("  " + "  ".join(f"[{key}] {meaning}" for key, meaning in keys.items()))
+    terminal.echo("  " + "  ".join(f"[{key}] {meaning}" for key, meaning in keys.items()))
     while True:
         try:
             key = click.getchar() if sys.stdin.isatty() else sys.stdin.read(1)
@@ -92,16 +97,16 @@ def _key(keys: dict[str, str]) -> str:
 def _attempt(change: Callable[[], Outcome]) -> None:
     """A refusal, such as of a secret, does not end the review."""
     try:
-        click.echo(f"  {reports.outcome(change())}")
+        terminal.echo(f"  {reports.outcome(change())}")
     except MemoryRlmError as error:
-        click.echo(f"  Not changed: {error}.")
+        terminal.echo(f"  Not changed: {error}.")
 
 
 def _suggestion(editor: Editor, note: Note) -> str:
-    click.echo(f"  {formatting.line(note, time.time(), implied=SUGGESTED)}")
+    terminal.echo(f"  {formatting.line(note, time.time(), implied=SUGGESTED)}")
     for source in history.by_numbers(editor.book.db, note.evidence[0].events[:1]):
         if len(source.text) > len(note.text) + 10:
-            click.echo(f"  from {quoting.summary(source, 400)}")
+            terminal.echo(f"  from {quoting.summary(source, 400)}")
     key = _key(_SUGGESTION_KEYS)
     if key == "a":
         _attempt(lambda: editor.act("confirm", note.id, Draft()))
@@ -115,7 +120,7 @@ def _suggestion(editor: Editor, note: Note) -> str:
 
 def _conflict(editor: Editor, pair: tuple[Note, Note]) -> str:
     for number, note in enumerate(pair, 1):
-        click.echo(f"  {number}. {formatting.line(note, time.time())}")
+        terminal.echo(f"  {number}. {formatting.line(note, time.time())}")
     key = _key(_CONFLICT_KEYS)
     kept, other = pair[::-1] if key == "2" else pair
     if key in "b12":
@@ -129,13 +134,13 @@ def _go_through(editor: Editor) -> None:
     waiting = review.suggestions(book.all())
     for number, note in enumerate(waiting, 1):
         if book.get(note.id).state == SUGGESTED:
-            click.echo(f"\nSuggestion {number} of {len(waiting)}")
+            terminal.echo(f"\nSuggestion {number} of {len(waiting)}")
             if _suggestion(editor, note) == "q":
                 return
     pairs = review.conflicts(book.all())
     for number, pair in enumerate(pairs, 1):
         if all(book.get(note.id).is_active for note in pair):
-            click.echo(f"\nPossible conflict {number} of {len(pairs)}")
+            terminal.echo(f"\nPossible conflict {number} of {len(pairs)}")
             if _conflict(editor, pair) == "q":
                 return
 
@@ -159,9 +164,9 @@ def review_notes(as_json: bool) -> None:
             print_json({"suggested": listed, "conflicts": paired})
         elif waiting or pairs:
             left = counted(len(waiting), "suggestion"), counted(len(pairs), "possible conflict")
-            click.echo(f"\nLeft to review: {' and '.join(left)}.")
+            terminal.echo(f"\nLeft to review: {' and '.join(left)}.")
         else:
-            click.echo("Nothing is left to review.")
+            terminal.echo("Nothing is left to review.")
 
 
 @click.command()
@@ -175,4 +180,4 @@ def dismiss(ids: tuple[str, ...], undo: bool, dry_run: bool, as_json: bool) -> N
     if as_json:
         print_json({"notes": [reports.outcome_as_json(outcome) for outcome in outcomes]})
     else:
-        click.echo("\n".join(reports.outcome(outcome, dry_run) for outcome in outcomes))
+        terminal.echo("\n".join(reports.outcome(outcome, dry_run) for outcome in outcomes))

@@ -4,12 +4,14 @@ import click
 
 from memory_rlm.core import switch
 from memory_rlm.core.text import counted
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import (
     current_memory,
     current_project,
     json_option,
     print_json,
 )
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.setup.status import collect
 
 
@@ -17,14 +19,23 @@ from memory_rlm.setup.status import collect
 @click.option("--fix", is_flag=True, help="Apply the fixes that are safe.")
 @json_option
 def doctor(fix: bool, as_json: bool) -> int:
-    """Check the wiring, hooks, database, jobs and providers. The status is 1 on a problem."""
+    """Check that the memory works: the wiring, hooks, database, indexes, jobs and providers.
+
+    It also shows what is still being built. The status is 1 on a problem.
+    """
     from memory_rlm.setup.health.doctor import examine
 
-    report = examine(current_project(), fix)
+    with Progress("Checking and repairing" if fix else "Checking"):
+        report = examine(current_project(), fix)
     if as_json:
         print_json(report.as_dict())
     else:
-        click.echo("\n".join(report.lines()))
+        lines = report.lines()
+        rows = [("fixed", "", text) for text in report.fixed]
+        for each in report.findings:
+            fix_line = f"\nFix: {each.fix}" if each.fix else ""
+            rows.append((each.level, each.check, each.text + fix_line))
+        terminal.table(("", "", ""), rows, "\n".join(lines), footer=lines[-1])
     return 0 if report.is_healthy else 1
 
 
@@ -38,7 +49,7 @@ _CAPTURE_STATES = {
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show what this project's memory holds, and any problems."""
+    """Show what is stored: counts, size, tokens spent and any known problems."""
     memory = current_memory()
     with memory.open() as db:
         report = collect(memory.project, db)
@@ -74,19 +85,18 @@ def status(as_json: bool) -> None:
         ("Log", report["log"]),
         *(("Problem", problem) for problem in report["problems"]),
     ]
-    for label, value in rows:
-        click.echo(f"{label:<12}{value}")
+    terminal.table(("", ""), rows, "\n".join(f"{label:<12}{value}" for label, value in rows))
 
 
 @click.command()
 def disable() -> None:
     """Turn every hook off, in every project."""
     switch.turn_off()
-    click.echo("Hooks are off. Nothing is recorded or injected until `memory-rlm enable`.")
+    terminal.echo("Hooks are off. Nothing is recorded or injected until `memory-rlm enable`.")
 
 
 @click.command()
 def enable() -> None:
     """Turn the hooks on again."""
     switch.turn_on()
-    click.echo("Hooks are on.")
+    terminal.echo("Hooks are on.")

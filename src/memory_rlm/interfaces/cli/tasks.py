@@ -2,35 +2,47 @@
 
 import click
 
+from memory_rlm.capture.quoting import clipped
+from memory_rlm.core.event import short_id
 from memory_rlm.core.note import WORK_KINDS
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import current_memory, json_option, print_json
+from memory_rlm.interfaces.cli.lists import (
+    ListingGroup,
+    limit_option,
+    limited,
+    show_notes,
+    since_option,
+)
 from memory_rlm.interfaces.render import overview as overview_page
 from memory_rlm.interfaces.render import reports, views
-from memory_rlm.notes import formatting
 from memory_rlm.notes import tasks as work
 from memory_rlm.search import filters
+from memory_rlm.store import sessions as stored_sessions
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def tasks(context: click.Context) -> None:
+@click.group(cls=ListingGroup, subcommand_metavar="[COMMAND] [ARGS]...")
+def tasks() -> None:
     """Tasks, debt and handoffs."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_tasks)
 
 
 @tasks.command("list")
 @click.option("--kind", type=click.Choice(WORK_KINDS), help="Only this kind.")
 @click.option("--all", "closed", is_flag=True, help="Closed ones too.")
+@since_option
+@limit_option
 @json_option
-def list_tasks(kind: str | None, closed: bool, as_json: bool) -> None:
+def list_tasks(
+    kind: str | None, closed: bool, since: float, limit: int | None, as_json: bool
+) -> None:
     """List open tasks, debt and handoffs."""
     with current_memory().reading() as book:
         found = work.listed(book, [kind] if kind else WORK_KINDS, closed)
+        found = limited([note for note in found if note.updated >= since], limit)
         if as_json:
             print_json({"tasks": [reports.note_as_json(book, note) for note in found]})
-        else:
-            click.echo("\n".join(formatting.listing(found)) or "No task or handoff is open.")
+            return
+    show_notes(found, "None has changed in that time." if since else "No task or handoff is open.")
 
 
 @tasks.command()
@@ -39,7 +51,7 @@ def list_tasks(kind: str | None, closed: bool, as_json: bool) -> None:
 def add(text: tuple[str, ...], debt: bool) -> None:
     """Add a task."""
     with current_memory().editing(create=True) as editor:
-        click.echo(reports.outcome(work.add(editor, " ".join(text), "debt" if debt else "task")))
+        terminal.echo(reports.outcome(work.add(editor, " ".join(text), "debt" if debt else "task")))
 
 
 @tasks.command()
@@ -49,7 +61,7 @@ def add(text: tuple[str, ...], debt: bool) -> None:
 def save(name: str, goal: str, pending: tuple[str, ...]) -> None:
     """Save a handoff: a named checkpoint for a later session."""
     with current_memory().editing(create=True) as editor:
-        click.echo(reports.outcome(work.save_handoff(editor, name, goal, pending)))
+        terminal.echo(reports.outcome(work.save_handoff(editor, name, goal, pending)))
 
 
 @tasks.command()
@@ -57,7 +69,8 @@ def save(name: str, goal: str, pending: tuple[str, ...]) -> None:
 def load(name: str) -> None:
     """Print a handoff, the latest by default."""
     with current_memory().reading() as book:
-        click.echo(views.item(book.project, book.db, work.find(book, name).id, 0))
+        text = views.item(book.project, book.db, work.find(book, name).id, 0)
+    terminal.show(text)
 
 
 @tasks.command()
@@ -66,19 +79,24 @@ def load(name: str) -> None:
 def close(name_or_id: str, summary: str) -> None:
     """Close a task or a handoff."""
     with current_memory().editing() as editor:
-        click.echo(reports.outcome(work.close(editor, name_or_id, summary)))
+        terminal.echo(reports.outcome(work.close(editor, name_or_id, summary)))
 
 
 @click.command()
 def overview() -> None:
-    """Show git state, counts, recent notes and sessions, and open handoffs."""
-    click.echo(overview_page.build(current_memory()))
+    """Show where the work stands: git, recent notes, work and sessions, and open handoffs."""
+    terminal.show(overview_page.build(current_memory()))
 
 
 @click.command()
 @click.option("--limit", "-n", default=20, show_default=True, help="How many sessions.")
-def sessions(limit: int) -> None:
+@since_option
+def sessions(limit: int, since: float) -> None:
     """List the latest sessions with their summaries."""
     filters.check_limit(limit)
     with current_memory().open() as db:
-        click.echo("\n".join(overview_page.session_lines(db, limit)) or "No sessions.")
+        latest = limited(stored_sessions.recent(db, -1, since), limit)
+        found = [overview_page.session_entry(db, each) for each in latest]
+    rows = [(short_id(s.id), s.age, s.agent, clipped(s.summary, 160)[0]) for s in found]
+    plain = "\n".join(each.line() for each in found) or "No sessions."
+    terminal.table(("ID", "LAST ACTIVE", "AGENT", "SUMMARY"), rows, plain)

@@ -1,8 +1,10 @@
 """Commands that look after a memory."""
 
+import calendar
 import json
 import os
 import sys
+import time
 from contextlib import nullcontext
 from dataclasses import asdict
 
@@ -10,10 +12,13 @@ import click
 
 from memory_rlm.capture import importer
 from memory_rlm.capture.fields import file_of
+from memory_rlm.capture.quoting import local_time
 from memory_rlm.core import folders, generated, times
 from memory_rlm.core.errors import MemoryRlmError
+from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted
 from memory_rlm.documents import library
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import (
     current_memory,
     current_project,
@@ -22,12 +27,18 @@ from memory_rlm.interfaces.cli.common import (
     warn,
 )
 from memory_rlm.interfaces.cli.documents import import_summary
+from memory_rlm.interfaces.cli.lists import (
+    limit_option,
+    limited,
+    since_option,
+)
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.interfaces.render import packs, reports
 from memory_rlm.notes import upkeep
+from memory_rlm.search import ids
 from memory_rlm.store import access, archive, backups, damage, notes, project_db, transfer
 from memory_rlm.store.recovery import restoring, salvage
-from memory_rlm.work import building
-from memory_rlm.worker.foreground import index_all
+from memory_rlm.worker.foreground import catch_up, index_all
 
 
 @click.command("import")
@@ -42,21 +53,23 @@ def import_files(paths: tuple[str, ...], as_json: bool) -> int:
     markdown = [path for path in paths if library.is_markdown(project, path)]
     others = [path for path in paths if path not in markdown]
     files = importer.expand(project, others) if others or not paths else []
-    progress = click.progressbar(
-        length=sum(os.path.getsize(path) for path in files if os.path.exists(path)),
-        label="Importing",
-        file=sys.stderr,
-        hidden=not sys.stderr.isatty(),
-        update_min_steps=200_000,
-    )
-    with memory.open(create=bool(files or markdown)) as db, progress:
+    size = sum(os.path.getsize(path) for path in files if os.path.exists(path))
+    read = 0
+
+    def advance(count: int) -> None:
+        nonlocal read
+        read += count
+        progress("Importing", read, size)
+
+    with Progress("Importing") as progress, memory.open(create=bool(files or markdown)) as db:
         # Opening the memory has moved a database that lay at the old place.
         files = [path for path in files if os.path.exists(file_of(path))]
         files = [path for path in files if path != project.store_path]
-        report = importer.run(project, db, files, progress.update)
-        building.catch_up(project, db)
+        report = importer.run(project, db, files, advance)
+        catch_up(project, db, progress)
         lines = [_summary(report), *report.carried] if report.formats else []
         for folder in markdown:
+            progress("Copying Markdown")
             try:
                 copied = library.import_folder(project, db, folder)
             except MemoryRlmError as error:
@@ -75,9 +88,9 @@ def import_files(paths: tuple[str, ...], as_json: bool) -> int:
     if as_json:
         print_json(asdict(report))
     elif lines:
-        click.echo("\n".join(lines))
+        terminal.echo("\n".join(lines))
     elif not (files or paths):
-        click.echo(
+        terminal.echo(
             f"No transcripts of {project.root} were found in {folders.claude_folder()}, "
             "nor any sessions of other agents."
         )
@@ -106,9 +119,9 @@ def _summary(report: importer.Report) -> str:
 @click.option("--merge", is_flag=True, help="Merge the near-duplicates.")
 def consolidate(merge: bool) -> None:
     """Report near-duplicate notes and idle handoffs."""
-    with current_memory().editing() as editor:
+    with Progress("Comparing notes"), current_memory().editing() as editor:
         report = upkeep.consolidate(editor.project, editor.book, merge)
-    click.echo("\n".join(reports.consolidation(report, merge)))
+    terminal.show("\n".join(reports.consolidation(report, merge)))
 
 
 @click.command()
@@ -117,18 +130,18 @@ def consolidate(merge: bool) -> None:
 def prune(older_than: str, apply: bool) -> None:
     """Move old events and old inactive notes to an archive."""
     before = times.parse_past(older_than, "--older-than")
-    with current_memory().editing() as editor:
+    with Progress("Pruning"), current_memory().editing() as editor:
         events, old_notes = upkeep.prune(editor.project, editor.book, before, apply)
     what = f"{counted(events, 'event')} and {counted(old_notes, 'note')}"
     if not events and not old_notes:
-        click.echo("Nothing is old enough to archive.")
+        terminal.echo("Nothing is old enough to archive.")
     elif apply:
-        click.echo(
+        terminal.echo(
             f"Archived {what} in {archive.path(editor.project)}; "
             "`import` of that file brings them back."
         )
     else:
-        click.echo(f"Would archive {what}. Add --apply to do it.")
+        terminal.echo(f"Would archive {what}. Add --apply to do it.")
 
 
 def _export_pack(file: str | None, form: str, topic: str | None) -> None:
@@ -165,6 +178,8 @@ def export(file: str | None, form: str, topic: str | None, no_user_notes: bool) 
     if file and os.path.exists(file):
         raise MemoryRlmError(f"{file} exists; choose another name or remove it")
     with (
+        # Its line would mix with the records on the screen.
+        Progress("Exporting" if file or not sys.stdout.isatty() else ""),
         current_memory().open() as db,
         notes.Notebook(db) as book,
         open(file, "x", encoding="ascii", opener=folders.open_private)
@@ -179,35 +194,79 @@ def export(file: str | None, form: str, topic: str | None, no_user_notes: bool) 
             output.write(json.dumps(record) + "\n")
 
 
+def _taken(each: backups.Backup) -> float:
+    """By its name, since forgetting rewrites the file."""
+    try:
+        return calendar.timegm(time.strptime(each.stamp[:15], "%Y%m%d-%H%M%S"))
+    except ValueError:
+        return os.path.getmtime(each.path)
+
+
+def _list_backups(folder: str, since: float, limit: int | None) -> None:
+    """The latest stands last."""
+    recent = [each for each in backups.listed(folder) if _taken(each) >= since]
+    found = limited(recent[::-1], limit)[::-1]
+    rows = [
+        (
+            each.stamp,
+            local_time(_taken(each)),
+            f"{os.path.getsize(each.path) / 1e6:.1f} MB",
+            each.reason,
+        )
+        for each in found
+    ]
+    plain = "\n".join(each.path for each in found) or "No backups."
+    terminal.table(("BACKUP", "TAKEN", "SIZE", "REASON"), rows, plain, f"They are in {folder}")
+
+
+def _backup_named(project: Project, name: str) -> str:
+    """A file, or the start of a backup's name or path. Anything else stays as it is."""
+    if os.path.isfile(name):
+        return name
+    paths = [each.path for each in backups.listed(backups.folder_of(project))]
+    fitting = [p for p in paths if p.startswith(name) or os.path.basename(p).startswith(name)]
+    return ids.only(name, {"backup": list(map(os.path.basename, fitting))}) or name
+
+
 @click.command()
 @click.option("--list", "only_list", is_flag=True, help="List the backups instead.")
-def backup(only_list: bool) -> None:
+@since_option
+@limit_option
+def backup(only_list: bool, since: float, limit: int | None) -> None:
     """Take a backup now."""
     project = current_project()
     folder = backups.folder_of(project)
     if only_list:
-        click.echo("\n".join(each.path for each in backups.listed(folder)) or "No backups.")
+        _list_backups(folder, since, limit)
         return
+    if since or limit:
+        raise click.UsageError("--since and --limit need --list")
     if not project_db.exists(project):
         raise MemoryRlmError("this project has no memory yet")
-    with current_memory().open() as db, backups.locked(project):
-        click.echo(backups.take(folder, db, "manual"))
+    with Progress("Backing up"), current_memory().open() as db, backups.locked(project):
+        path = backups.take(folder, db, "manual")
+    terminal.echo(path)
 
 
 @click.command()
 @click.argument("name", metavar="[BACKUP]", required=False)
 def restore(name: str | None) -> None:
-    """Restore a backup, the latest by default. Events and notes added since are kept."""
+    """Restore a backup, the latest by default. Events and notes added since are kept.
+
+    BACKUP is a file, or the start of a name from `backup --list`.
+    """
     project = current_project()
     try:
-        click.echo(f"Restored {restoring.restore(project, name)}")
+        with Progress("Restoring"):
+            restored = restoring.restore(project, name and _backup_named(project, name))
+        terminal.echo(f"Restored {restored}")
     except MemoryRlmError:
         # Without a backup, there is still the damaged file itself.
         if name or not damage.unsalvaged(project):
             raise
     with access.opened(project) as db:
         for report in salvage.finish(project, db):
-            click.echo(report)
+            terminal.echo(report)
 
 
 @click.command()
@@ -219,8 +278,8 @@ def restore(name: str | None) -> None:
 def index(rebuild: bool, send_imported: bool, as_json: bool) -> None:
     """Bring every derived index up to date."""
     memory = current_memory()
-    with memory.open() as db:
-        done, problems = index_all(memory.project, db, rebuild, send_imported)
+    with Progress("Indexing") as progress, memory.open() as db:
+        done, problems = index_all(memory.project, db, rebuild, send_imported, progress)
     for problem in problems:
         warn(problem)
     if as_json:
@@ -230,7 +289,7 @@ def index(rebuild: bool, send_imported: bool, as_json: bool) -> None:
         read = counted(done.read, "new or changed file")
         if done.documents_read:
             read += f"; {counted(done.documents_read, 'new or changed document')}"
-        click.echo(
+        terminal.echo(
             f"Up to date: {holds}, after reading {read}; "
             f"{counted(done.vectors_made, 'new vector')}."
         )

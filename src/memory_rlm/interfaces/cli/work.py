@@ -4,7 +4,9 @@ from typing import Any
 
 import click
 
-from memory_rlm.interfaces.cli.common import current_memory, json_option, located, print_json
+from memory_rlm.interfaces.cli import terminal
+from memory_rlm.interfaces.cli.common import current_memory, json_option, located, print_json, warn
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.interfaces.render import work_log
 from memory_rlm.search import filters, work_lists
 from memory_rlm.search.hits import Query
@@ -27,14 +29,16 @@ def log(only_open: bool, limit: int | None, as_json: bool, **given: Any) -> None
     given["file"] = given["file"] and located(given["file"])
     if limit is None:
         limit = filters.MAX_RESULTS if given["since"] else 20
-    with current_memory().work(PATIENCE_SECONDS) as works:
+    with Progress("Deriving the work log"), current_memory().work(PATIENCE_SECONDS) as works:
         listed = work_lists.list_work(works, Query("", limit, **given), only_open)
-        if as_json:
-            print_json({"work": [work_log.as_json(works, *each) for each in listed.work]})
-        else:
-            click.echo(
-                "\n".join([*work_log.entries(works, listed.work, listed.since), *listed.notices])
-            )
+        values = [work_log.as_json(works, *each) for each in listed.work] if as_json else []
+        entries = [] if as_json else work_log.entries(works, listed.work, listed.since)
+    if as_json:
+        print_json({"work": values})
+        for notice in listed.notices:
+            warn(notice)
+    else:
+        terminal.show("\n".join([*entries, *listed.notices]))
 
 
 def located_place(target: str) -> str:
@@ -52,5 +56,6 @@ def blame(target: str, as_json: bool) -> None:
         sources = blaming.of(works, located_place(target))
         if as_json:
             print_json(work_log.blame_as_json(works, sources))
-        else:
-            click.echo("\n".join(work_log.blame_entries(works, sources, target)))
+            return
+        text = "\n".join(work_log.blame_entries(works, sources, target))
+    terminal.show(text)

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from inspect import Parameter
 from typing import Any
 
-from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.server.mcpserver.tools import Tool
 from mcp.types import ToolAnnotations
+from pydantic import ValidationError
 
+from memory_rlm.capture.quoting import one_line
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.interfaces.mcp.locating import locate
 from memory_rlm.memory import Memory
@@ -20,6 +22,14 @@ from memory_rlm.store import registry
 Function = Callable[..., str]
 
 _PROJECT = Parameter("project", Parameter.KEYWORD_ONLY, default="", annotation=str | None)
+_TYPE_NAMES = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list of texts",
+    "object": "an object",
+}
 
 
 def _compact(schema: Any) -> Any:
@@ -48,6 +58,41 @@ def _parameters(function: Function) -> list[Parameter]:
             found.setdefault(field.name, field)
     found.setdefault(_PROJECT.name, _PROJECT)
     return list(found.values())
+
+
+def _mistakes(error: ValidationError, properties: dict[str, Any]) -> str:
+    """One clause for each wrong argument, with what would be right."""
+    found: dict[str, str] = {}
+    for each in error.errors():
+        name = str(each["loc"][0])[:40] if each["loc"] else "the arguments"
+        schema, given = properties.get(name, {}), repr(each["input"])[:80]
+        types = [option.get("type") for option in schema.get("anyOf", [schema])]
+        if each["type"] == "extra_forbidden":
+            found[name] = (
+                f"there is no argument {name!r}; the arguments are {', '.join(properties)}"
+            )
+        elif each["type"] == "missing":
+            found[name] = f"{name} is required"
+        elif "enum" in schema:
+            found[name] = f"{name} must be one of {', '.join(schema['enum'])}; got {given}"
+        else:
+            wanted = " or ".join(_TYPE_NAMES[kind] for kind in types if kind in _TYPE_NAMES)
+            found[name] = f"{name} must be {wanted or 'of another type'}; got {given}"
+    return one_line(". ".join(found.values()))
+
+
+class _PlainTool(Tool):
+    """It names a wrong argument in a sentence, where the SDK passes on pydantic's report."""
+
+    async def run(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return await super().run(*arguments, **options)
+        except ToolError as error:
+            cause = error.__cause__
+            if isinstance(error, UnexpectedToolError) or not isinstance(cause, ValidationError):
+                raise
+            mistakes = _mistakes(cause, self.parameters["properties"])
+            raise ToolError(f"Error executing tool {self.name}: {mistakes}") from cause
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +137,7 @@ class Context:
 
         call.__name__ = function.__name__
         vars(call)["__signature__"] = inspect.Signature(_parameters(function))
-        tool = Tool.from_function(
+        tool = _PlainTool.from_function(
             call,
             description=" ".join((inspect.getdoc(function) or "").split()),
             annotations=hints,

@@ -23,6 +23,7 @@ from memory_rlm.interfaces.render import (
 from memory_rlm.memory import Memory
 from memory_rlm.notes import forgetting, formatting, tasks, upkeep
 from memory_rlm.notes.drafts import Draft, one_of
+from memory_rlm.notes.editing import folder_counts
 from memory_rlm.notes.providers import embeddings
 from memory_rlm.search import filters, note_lists, projects, work_lists
 from memory_rlm.search.graph import editing, naming, walking
@@ -137,6 +138,8 @@ def memory_decisions(
     with memory.reading() as book:
         session = memory.session(book.db)
         found = note_lists.select(memory.project, book, wanted)
+        if not found and (unknown := note_lists.unknown_filter(book, wanted)):
+            return unknown
     found = [note for note in found if note.is_visible_in(session)]
     lines = formatting.listing(found[:limit])
     if len(found) > limit:
@@ -193,8 +196,8 @@ def memory_forget(
     dry_run: bool = False,
     yes: bool = False,
 ) -> str:
-    """Erase for good, backups included: one item, a session, or all that holds the words
-    `pattern`. Only when the user asks. Supersede an outdated note, dismiss a wrong one.
+    """Erase for good, backups included: items (id: "n1 e2"), a session, or all that holds the
+    words `pattern`. Only when the user asks. Supersede an outdated note, dismiss a wrong one.
     """
     confirm = None if yes else _refuse_wide
     result = memory.forget(id, session_id, pattern, dry_run=dry_run, confirm=confirm)
@@ -342,7 +345,7 @@ def memory_admin(
         return f"Read {counted(update.read, 'file')}." if update else "Not indexed now."
     if action == "folders":
         with memory.open() as db, Notebook(db) as book:
-            return views.bounded(reports.folders(book))
+            return views.bounded(reports.folders(folder_counts(book)))
     with memory.editing() as editor:
         if action == "consolidate":
             report = upkeep.consolidate(editor.project, editor.book, merge)

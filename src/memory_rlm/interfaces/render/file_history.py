@@ -15,7 +15,7 @@ from memory_rlm.core.text import counted
 from memory_rlm.interfaces.render import views, work_log
 from memory_rlm.notes import formatting
 from memory_rlm.notes.checked import CheckedNotebook
-from memory_rlm.search import filters
+from memory_rlm.search import filters, ids
 from memory_rlm.store import history
 from memory_rlm.store.fulltext import Filters
 from memory_rlm.work import blame, listing
@@ -38,26 +38,31 @@ def _names(project: Project, db: Connection, typed: str) -> tuple[str, list[str]
     return path, list(dict.fromkeys([path, *known, *former])), log
 
 
-def build(log: Log, typed: str, limit: int) -> str:
+def build(log: Log, typed: str, limit: int, since: float = 0) -> str:
     """For `FILE:LINE` or a commit, it is what `blame` says."""
     project, db = log.project, log.db
     filters.check_limit(limit)
     if not typed.strip() or "\0" in typed:
         raise MemoryRlmError("give the path of a file or folder, such as src/app.py")
-    is_commit = re.fullmatch(r"[0-9a-f]{7,64}|HEAD(?:[~^]\d*)*", typed)
+    is_commit = bool(
+        re.fullmatch(r"[0-9a-f]{7,64}|HEAD(?:[~^]\d*)*", typed)
+        or ids.commits_starting(project, typed)
+    )
     exists = os.path.exists(os.path.join(project.work_folder, typed))
     if not exists and (is_commit or blame.split_place(typed)):
         return views.bounded(work_log.blame_entries(log, blame.of(log, typed), typed))
     path, names, commits = _names(project, db, typed)
-    events = history.of_files(db, names, filters.MAX_RESULTS)
+    events = [e for e in history.of_files(db, names, filters.MAX_RESULTS) if e.time >= since]
+    commits = [commit for commit in commits if commit.time >= since]
     with CheckedNotebook(project, db) as book:
         notes = [note for note in book.mentioning(names) if any(map(note.is_about, names))]
         notes += [
             n for n in book.naming(path) if n.covers(path) and not any(map(n.is_about, names))
         ]
-        notes = [note for note in notes if note.is_active]
+        notes = [note for note in notes if note.is_active and note.confirmed >= since]
     if not (events or commits or notes):
-        return f"Nothing is recorded about {clipped(typed, 200)[0]} (from the project's root)."
+        where = "in that time" if since else "(from the project's root)"
+        return f"Nothing is recorded about {clipped(typed, 200)[0]} {where}."
 
     edits, reads = ([e for e in events if e.type == kind] for kind in (CODE_EDIT, FILE_READ))
     renamed = [name for name in names[1:] if any(name in commit.files for commit in commits)]
@@ -73,7 +78,7 @@ def build(log: Log, typed: str, limit: int) -> str:
     entries = [f"{clipped(title, 400)[0]}: {counts}"]
     if notes:
         entries += ["Notes:", *formatting.listing(notes[:limit])]
-    if works := listing.select(log, Filters(paths=names), min(limit, _MAX_WORKS)):
+    if works := listing.select(log, Filters(paths=names, since=since), min(limit, _MAX_WORKS)):
         entries += ["Work that edited it:", *(work_log.heading(log, *each) for each in works)]
 
     # Reads say little, so they only fill the room that is left.

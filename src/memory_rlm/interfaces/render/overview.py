@@ -2,6 +2,7 @@
 
 import time
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from memory_rlm.capture.quoting import age, clipped, one_line
 from memory_rlm.core import git
@@ -33,16 +34,23 @@ def _git_state(project: Project) -> str:
     return ", ".join(parts)
 
 
-def session_lines(db: Connection, limit: int) -> list[str]:
-    now = time.time()
-    lines = []
-    for session_id in sessions.recent(db, limit):
-        text, _, last_active = sessions.summary(db, session_id)
-        said = f": “{clipped(text, 600)[0]}”" if text else ""
-        first = activity.page_of_session(db, session_id, TYPES, 0, 1)
-        agent = "".join(f", with {e.client}" for e in first if e.client != CLAUDE_CODE)
-        lines.append(one_line(f"- {session_id}, {age(last_active, now)}{agent}{said}"))
-    return lines
+class SessionEntry(NamedTuple):
+    id: str
+    age: str
+    agent: str
+    summary: str
+
+    def line(self) -> str:
+        said = f": “{clipped(self.summary, 600)[0]}”" if self.summary else ""
+        agent = "" if self.agent == CLAUDE_CODE else f", with {self.agent}"
+        return one_line(f"- {self.id}, {self.age}{agent}{said}")
+
+
+def session_entry(db: Connection, session_id: str) -> SessionEntry:
+    text, _, last_active = sessions.summary(db, session_id)
+    first = activity.page_of_session(db, session_id, TYPES, 0, 1)
+    agent = first[0].client if first else CLAUDE_CODE
+    return SessionEntry(session_id, age(last_active, time.time()), agent, text or "")
 
 
 def build(memory: Memory) -> str:
@@ -52,7 +60,7 @@ def build(memory: Memory) -> str:
         report = status.collect(project, book.db)
         work = tasks.listed(book)
         latest = sorted(book.latest_knowledge(_MAX_CONSIDERED), key=lambda note: -note.updated)
-        recent_sessions = session_lines(book.db, 3)
+        recent_sessions = [session_entry(book.db, s).line() for s in sessions.recent(book.db, 3)]
     with memory.work() as log:
         latest_work = listing.select(log, Filters(), _MAX_LISTED)
         recent_work = [f"- {work_log.heading(log, *each)}" for each in latest_work]

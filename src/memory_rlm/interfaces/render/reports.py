@@ -1,13 +1,14 @@
 """Say what a change to the notes did, for every way in alike."""
 
+import copy
 import time
+from collections import Counter
 from typing import Any
 
 from memory_rlm.capture.quoting import one_line, summary
 from memory_rlm.core.note import SUPERSEDED, Note
 from memory_rlm.core.text import counted
 from memory_rlm.notes import formatting
-from memory_rlm.notes.editing import folder_counts
 from memory_rlm.notes.forgetting import Forgotten
 from memory_rlm.notes.ledger import Outcome
 from memory_rlm.notes.upkeep import IDLE_DAYS, Consolidation
@@ -41,6 +42,28 @@ def outcome(result: Outcome, dry_run: bool = False) -> str:
     verb = "would write" if dry_run else "wrote"
     lines += [f"  {verb} {one_line(path)}" for path in result.written]
     return "\n".join(lines + [one_line(f"Note: {text}.") for text in result.warnings])
+
+
+def distilled(outcomes: list[Outcome], dry_run: bool) -> list[str]:
+    """A note that was confirmed again and again has one line, which counts them."""
+    entries: list[Outcome] = []
+    latest: dict[str, int] = {}
+    repeats: Counter[int] = Counter()
+    for each in outcomes:
+        is_plain = not (each.superseded or each.conflicts or each.written or each.warnings)
+        if each.action == "confirmed" and is_plain and each.note.uid in latest:
+            at = latest[each.note.uid]
+            entries[at].note = each.note
+            repeats[at] += 1
+        else:
+            latest[each.note.uid] = len(entries)
+            entries.append(copy.copy(each))
+    lines = []
+    for at, each in enumerate(entries):
+        first, newline, rest = outcome(each, dry_run).partition("\n")
+        again = f", seen {counted(repeats[at], 'more time')}" if repeats[at] else ""
+        lines.append(f"{first}{again}{newline}{rest}")
+    return lines
 
 
 def sharing(report: Report, dry_run: bool) -> str:
@@ -106,8 +129,8 @@ def consolidation(report: Consolidation, merged: bool) -> list[str]:
     return lines or ["No near-duplicates and no idle handoffs."]
 
 
-def folders(book: Notebook) -> list[str]:
-    lines = [one_line(f"{name}: {counted(n, 'note')}") for name, n in folder_counts(book).items()]
+def folders(counts: dict[str, int]) -> list[str]:
+    lines = [one_line(f"{name}: {counted(n, 'note')}") for name, n in counts.items()]
     return lines or ["No note is in a folder."]
 
 

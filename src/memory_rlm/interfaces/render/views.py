@@ -12,14 +12,16 @@ from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.event import CLAUDE_CODE, Event, short_id
 from memory_rlm.core.note import ACTIVE, BASES
 from memory_rlm.core.project import Project
-from memory_rlm.core.text import well_formed
 from memory_rlm.documents import indexing, links
 from memory_rlm.documents.index import DocumentIndex
 from memory_rlm.interfaces.render import work_log, work_pages
 from memory_rlm.notes import formatting
 from memory_rlm.notes.checked import CheckedNotebook
-from memory_rlm.search import hits
+from memory_rlm.search import hits, ids
 from memory_rlm.search.document_search import place
+from memory_rlm.search.graph import formatting as graph_text
+from memory_rlm.search.graph import model, network
+from memory_rlm.search.graph import views as pictures
 from memory_rlm.store import history, pieces, sessions
 from memory_rlm.store.notes import is_note_id
 from memory_rlm.work import blame
@@ -208,9 +210,9 @@ def item(
         raise MemoryRlmError(f"context must be from 0 to {_MAX_CONTEXT}; got {context}")
     if ":" in item_id:
         raise MemoryRlmError(f"{clipped(item_id, 200)[0]} is a place in the code; read that file")
-    if ids := document.split_id(item_id):
+    if parts := document.split_id(item_id):
         notices = indexing.refresh(project, db)
-        whole = _document(project, *ids, offset, size)
+        whole = _document(project, *parts, offset, size)
         return "\n".join([whole, *notices])
     if is_note_id(item_id):
         with CheckedNotebook(project, db) as book:
@@ -255,22 +257,48 @@ def _work_page(log: Log, item_id: str, handoff: bool) -> str | None:
         sources = blame.of_commit(log, item_id, quiet=True)
         if sources and handoff:
             return work_pages.of_pieces(log, [sources[0].piece], handoff)
-        return "\n".join(work_log.blame_entries(log, sources, item_id)) if sources else None
+        if sources or ids.commits_starting(log.project, item_id):
+            return "\n".join(work_log.blame_entries(log, sources, item_id[:12]))
     return None
+
+
+def _node(log: Log, node_id: str) -> str:
+    """A node that only the graph knows, with what it is connected to."""
+    with network.opened(log.project, log.db, None) as graph:
+        part = pictures.picture(graph, node_id, _MAX_LINKS, 1)
+        return bounded(graph_text.tree(graph, part))
+
+
+def _without_kind(log: Log, typed: str) -> str:
+    """The graph writes `session:…`, `commit:…` and `document:…` for what has an id of its own."""
+    kind, _, name = typed.partition(":")
+    if name and kind == model.SESSION:
+        return sessions.resolve(log.db, name)
+    if name and kind == model.COMMIT:
+        return ids.only(name, {kind: ids.commits_starting(log.project, name)}) or name
+    if name and kind == model.DOCUMENT:
+        with DocumentIndex(log.project) as index:
+            return next((each.id for each in index.documents() if each.name == name), typed)
+    return typed
 
 
 def anything(
     log: Log, item_id: str, context: int, handoff: bool, offset: int = 0, size: int | None = None
 ) -> str:
     """What an id names. The start of a session's id may look like an item's, which comes first."""
-    bare = well_formed(item_id.strip().strip("[]"))
+    bare = _without_kind(log, ids.bare(item_id))
     if blame.split_place(bare):
         return bounded(work_log.blame_entries(log, blame.of(log, bare), bare))
+    if bare.startswith((f"{model.FILE}:", f"{model.SYMBOL}:", f"{model.ENTITY}:")):
+        return _node(log, item_id.strip())
     try:
         if not handoff:
-            return item(log.project, log.db, item_id, context, offset, size)
+            return item(log.project, log.db, bare, context, offset, size)
         raise MemoryRlmError(f"a handoff needs the id of a work or a session; got {bare[:40]!r}")
     except MemoryRlmError:
-        if (text := _work_page(log, bare, handoff)) is None:
+        whole = ids.complete(log.project, log.db, bare) or bare
+        if whole != bare and document.split_id(whole) and not handoff:
+            return item(log.project, log.db, whole, context, offset, size)
+        if (text := _work_page(log, whole, handoff)) is None:
             raise
     return _page_of_lines(text, offset, size)

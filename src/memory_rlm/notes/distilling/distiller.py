@@ -18,10 +18,15 @@ from memory_rlm.store.notes import Notebook, in_state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from memory_rlm.core.event import Event
     from memory_rlm.core.note import Note
     from memory_rlm.notes.distilling.by_llm import Answer
     from memory_rlm.notes.providers.llm import Llm
+
+    # It is told how many sessions are done, and of how many.
+    Report = Callable[[int, int], None]
 
 # Unusable replies are paid for, so a session gets only so many.
 _MAX_UNUSABLE_REPLIES = 3
@@ -147,14 +152,16 @@ class Distiller:
         set_meta(self.db, "llm_error", None)
         return answer
 
-    def run_rules(self, chosen: list[str] | None = None) -> None:
+    def run_rules(self, chosen: list[str] | None = None, report: Report = lambda *_: None) -> None:
         """The chosen sessions, or else the pending ones."""
         if not self.dry_run:
             judging.catch_up(self.book)
-        for session_id in chosen or progress.pending(self.db, RULES):
+        waiting = chosen or progress.pending(self.db, RULES)
+        for done, session_id in enumerate(waiting):
+            report(done, len(waiting))
             self.by_rules(session_id)
 
-    def run_llm(self, chosen: list[str] | None = None) -> None:
+    def run_llm(self, chosen: list[str] | None = None, report: Report = lambda *_: None) -> None:
         from memory_rlm.notes.providers.llm import configured
 
         if "llm" in self.project.config.stopped:
@@ -165,8 +172,10 @@ class Distiller:
         refusals: list[RefusedRequest] = []
         # The worker and a command must not both pay for one session.
         with self.project.lock("llm", timeout=600):
-            for session_id in chosen or progress.pending(self.db, LLM)[::-1]:
+            waiting = chosen or progress.pending(self.db, LLM)[::-1]
+            for done, session_id in enumerate(waiting):
                 if llm:
+                    report(done, len(waiting))
                     try:
                         self.by_llm(session_id, llm)
                     except RefusedRequest as error:

@@ -9,6 +9,7 @@ from memory_rlm.core import paths
 from memory_rlm.core.document import split_id
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.text import well_formed
+from memory_rlm.search import ids
 from memory_rlm.search.graph import model
 from memory_rlm.search.graph.model import file_id, name_of, symbol_id
 from memory_rlm.search.graph.network import Graph
@@ -35,6 +36,9 @@ def _documents(graph: Graph, name: str) -> list[str]:
     documents = graph.documents.items()
     if parts := split_id(name):
         return [node_id for node_id, each in documents if each.id == parts[0]]
+    starts = {each.partition("-")[0] for each in ids.documents_starting(graph.project, name)}
+    if starts:
+        return [node_id for node_id, each in documents if each.id in starts]
     wanted, path = name.casefold(), paths.as_stored(graph.project, name)
     endings = f"/{wanted}", f"/{wanted}.md"
     return [
@@ -127,8 +131,8 @@ def candidates(graph: Graph, typed: str) -> list[str]:
 
 def _similar(graph: Graph, typed: str) -> list[str]:
     wanted = re.split("[:/#]", typed)[-1].casefold()[:80]
-    ids = [*graph.entities, *graph.documents, *map(file_id, sorted(_known_paths(graph)))]
-    names = {name_of(each).rpartition("/")[2].casefold(): each for each in reversed(ids)}
+    known = [*graph.entities, *graph.documents, *map(file_id, sorted(_known_paths(graph)))]
+    names = {name_of(each).rpartition("/")[2].casefold(): each for each in reversed(known)}
     close = difflib.get_close_matches(wanted, names, 3, 0.75)
     close += sorted(name for name in names if wanted in name)[:3]
     symbols = lookup.find(graph.code.index, wanted, None, 3)

@@ -6,6 +6,8 @@ from contextlib import closing
 from functools import partial
 from sqlite3 import Connection
 
+from memory_rlm.code import files as code_files
+from memory_rlm.code import indexer
 from memory_rlm.code.index import CodeIndex
 from memory_rlm.core import folders
 from memory_rlm.core.errors import NoEmbeddings
@@ -18,13 +20,14 @@ from memory_rlm.setup.health import findings
 from memory_rlm.setup.health.findings import FIX, RESTORE, Finding, ok
 from memory_rlm.store import damage, fulltext, notes, passages, project_db, spool, vectors
 from memory_rlm.store.notes import Notebook
-from memory_rlm.worker import main
+from memory_rlm.worker import foreground, main
 from memory_rlm.worker import queue as jobs
 
 _SECRETS_SECONDS = 10
 _IDS_SHOWN = 8
 # The index follows at the end of each turn, so a turn's worth of lag is usual.
 _USUAL_LAG = 300
+_FINISH = "`memory-rlm index` finishes it now"
 
 
 def files(project: Project) -> Iterator[Finding]:
@@ -70,14 +73,35 @@ def indexes(project: Project, db: Connection) -> Iterator[Finding]:
     elif lag > _USUAL_LAG:
         yield Finding("index", "warning", f"{counted(lag, 'event')} behind", FIX, catch_up)
     else:
-        yield ok("index", f"{counted(lag, 'event')} to index" if lag else "up to date")
+        yield ok(
+            "index",
+            f"still being built, with {counted(lag, 'event')} to index" if lag else "up to date",
+        )
+    yield _work(db)
     if waiting := spool.waiting(project):
         text = f"{counted(len(waiting), 'file')} of events in {spool.folder(project)}"
         yield Finding("spool", "warning", text, FIX, catch_up)
     with CodeIndex(project) as index:
         (file_count, symbols), complete = index.counts(), index.get("complete")
     holds = f"{counted(symbols, 'symbol')} in {counted(file_count, 'file')}"
-    yield ok("code", holds if complete else "not indexed yet; `memory-rlm index` does it now")
+    if complete:
+        yield ok("code", holds)
+    elif not code_files.is_indexable(project):
+        yield ok("code", indexer.why_not_indexed(project))
+    elif file_count:
+        yield ok("code", f"still being built, with {holds} so far; {_FINISH}")
+    else:
+        yield ok("code", "not indexed yet; `memory-rlm index` does it now")
+
+
+def _work(db: Connection) -> Finding:
+    undivided, unlinked = foreground.work_left(db)
+    left = [f"{counted(undivided, 'session')} to divide"] if undivided else []
+    if unlinked:
+        left.append(f"{counted(unlinked, 'piece')} to link")
+    if not left:
+        return ok("work", "up to date")
+    return ok("work", f"still being built, with {' and '.join(left)}; {_FINISH}")
 
 
 def _run_jobs(project: Project) -> None:
@@ -133,7 +157,13 @@ def vector_coverage(project: Project, db: Connection) -> Iterator[Finding]:
         space = vectors.Space(store, embedder.name)
         embedded = {passages.event_of(int(key)) for key in space.items(vectors.EVENTS)}
         covered = Coverage(db, space.reach()[0], embedded)
-    if covered.is_partial:
+    with project.try_lock("vectors") as is_idle:
+        pass
+    if not is_idle:
+        yield ok("vectors", f"still being built: {covered}")
+    elif not covered.is_partial:
+        yield ok("vectors", str(covered))
+    else:
         fix = "run `memory-rlm index`"
         if embedder.provider != "local":
             fix += "; imported history is sent only with --send-imported"
