@@ -55,6 +55,8 @@ def test_every_printed_id_is_accepted_back_and_by_its_start(box):
     assert "pay.md" in box.cli("forget", document[:6], "--dry-run").stdout
     assert f"could be session {FIRST}, session {SECOND}" in box.refusal("show", "e7f3")
 
+    assert "no session, commit or document has an id" in box.refusal("show", "deadbeef")
+
     task = re.search(r"\[n\d+\]", box.cli("tasks", "add", "Ship it").stdout)[0]
     assert box.cli("tasks", "close", task).stdout.startswith("Closed")
     backups = [box.cli("backup").stdout.strip() for _ in range(2)]

@@ -7,6 +7,7 @@ import click
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import current_memory, json_option, print_json
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.interfaces.render import reports
 from memory_rlm.search.graph import editing as graph_editing
 from memory_rlm.search.graph import formatting, model, naming, views, walking
@@ -47,9 +48,10 @@ def graph() -> None:
 @json_option
 def nodes(kinds: Typed, limit: int, as_json: bool) -> None:
     """List the most important nodes."""
-    with current_memory().graph() as whole:
+    with Progress("Reading the graph"), current_memory().graph() as whole:
         part = views.picture(whole, limit=limit, wanted=walking.filter_of(whole, kinds))
-        _show(part, formatting.listing(whole, part), as_json)
+        lines = formatting.listing(whole, part)
+    _show(part, lines, as_json)
 
 
 @graph.command()
@@ -63,10 +65,11 @@ def neighbours(
     node: str, depth: int, kinds: Typed, relations: Typed, limit: int, as_json: bool
 ) -> None:
     """Print what a node is connected to."""
-    with current_memory().graph() as whole:
+    with Progress("Reading the graph"), current_memory().graph() as whole:
         wanted = walking.filter_of(whole, kinds, relations)
         part = views.picture(whole, _located(node), limit, depth, wanted)
-        _show(part, formatting.tree(whole, part), as_json)
+        lines = formatting.tree(whole, part)
+    _show(part, lines, as_json)
 
 
 @graph.command()
@@ -77,10 +80,11 @@ def neighbours(
 @json_option
 def path(source: str, target: str, kinds: Typed, relations: Typed, as_json: bool) -> None:
     """Print the strongest path from one node to another."""
-    with current_memory().graph() as whole:
+    with Progress("Reading the graph"), current_memory().graph() as whole:
         start, goal = (naming.resolve(whole, _located(each)) for each in (source, target))
         part = walking.path(whole, start, goal, walking.filter_of(whole, kinds, relations))
-        _show(part or Subgraph([], []), formatting.way(whole, part), as_json)
+        lines = formatting.way(whole, part)
+    _show(part or Subgraph([], []), lines, as_json)
 
 
 @graph.command()
@@ -140,7 +144,7 @@ def export(
     """Print the most important nodes, or a node's surroundings, as DOT or JSON."""
     if everything and node:
         raise MemoryRlmError("give either a node or --all")
-    with current_memory().graph() as whole:
+    with Progress("Reading the graph"), current_memory().graph() as whole:
         wanted = walking.filter_of(whole, kinds, relations)
         if everything:
             part = views.whole(whole, wanted)
@@ -149,5 +153,4 @@ def export(
     if form == "json":
         print_json(formatting.as_json(part))
     else:
-        # Graphviz reads UTF-8, whatever the terminal does.
-        click.echo(formatting.as_dot(part).encode("utf-8", "replace"))
+        terminal.show_file(formatting.as_dot(part) + "\n")

@@ -140,7 +140,7 @@ def show(item_id: str, context: int, handoff: bool) -> None:
     memory = current_memory()
     if name:
         memory, name = memory.other(name)
-    with memory.work() as log:
+    with Progress("Reading the memory"), memory.work() as log:
         text = views.anything(log, item_id, context, handoff)
     terminal.show(projects.labelled(text, name) if name else text)
 
@@ -151,7 +151,7 @@ def show(item_id: str, context: int, handoff: bool) -> None:
 @since_option
 def history(path: str, limit: int, since: float) -> None:
     """Print what happened to a file or folder, or to FILE:LINE, and why."""
-    with current_memory().work() as log:
+    with Progress("Reading the memory"), current_memory().work() as log:
         text = file_history.build(log, located_place(located(path)), limit, since)
     terminal.show(text)
 
@@ -163,7 +163,7 @@ def history(path: str, limit: int, since: float) -> None:
 def brief(source: str | None, session: str | None) -> None:
     """Print what would be injected, by default into a new session."""
     memory = current_memory()
-    with memory.work() as log:
+    with Progress("Reading the memory"), memory.work() as log:
         db = log.db
         session_id = sessions.resolve(db, session) if session else ""
         if source and not session:

@@ -30,12 +30,7 @@ def doctor(fix: bool, as_json: bool) -> int:
     if as_json:
         print_json(report.as_dict())
     else:
-        lines = report.lines()
-        rows = [("fixed", "", text) for text in report.fixed]
-        for each in report.findings:
-            fix_line = f"\nFix: {each.fix}" if each.fix else ""
-            rows.append((each.level, each.check, each.text + fix_line))
-        terminal.table(("", "", ""), rows, "\n".join(lines), footer=lines[-1])
+        terminal.show("\n".join(report.lines()))
     return 0 if report.is_healthy else 1
 
 
@@ -85,7 +80,8 @@ def status(as_json: bool) -> None:
         ("Log", report["log"]),
         *(("Problem", problem) for problem in report["problems"]),
     ]
-    terminal.table(("", ""), rows, "\n".join(f"{label:<12}{value}" for label, value in rows))
+    # No table, which would break the paths that are to be copied.
+    terminal.show("\n".join(f"{label:<12}{value}" for label, value in rows))
 
 
 @click.command()

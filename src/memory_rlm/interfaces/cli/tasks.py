@@ -14,6 +14,7 @@ from memory_rlm.interfaces.cli.lists import (
     show_notes,
     since_option,
 )
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.interfaces.render import overview as overview_page
 from memory_rlm.interfaces.render import reports, views
 from memory_rlm.notes import tasks as work
@@ -85,7 +86,9 @@ def close(name_or_id: str, summary: str) -> None:
 @click.command()
 def overview() -> None:
     """Show where the work stands: git, recent notes, work and sessions, and open handoffs."""
-    terminal.show(overview_page.build(current_memory()))
+    with Progress("Reading the memory"):
+        text = overview_page.build(current_memory())
+    terminal.show(text)
 
 
 @click.command()

@@ -65,6 +65,14 @@ def show(text: str) -> None:
         click.echo(text)
 
 
+def show_file(text: str) -> None:
+    """For a file's content. A pipe gets UTF-8, whatever the console's encoding and line ends."""
+    if sys.stdout.isatty():
+        _page(harmless(text).removesuffix("\n"))
+    else:
+        click.echo(text.encode("utf-8", "replace"), nl=False)
+
+
 def _page(text: str) -> None:
     columns, lines = shutil.get_terminal_size()
     height = sum(max(len(line) - 1, 0) // columns + 1 for line in click.unstyle(text).split("\n"))
@@ -82,7 +90,7 @@ def table(
 ) -> None:
     """Only the last column wraps. A pipe, or a window too narrow for the rest, gets `plain`.
 
-    The first column is the id or the name. Empty headings are left out.
+    The first column is the id or the name.
     """
     cells = [[harmless(cell) for cell in row] for row in rows] if sys.stdout.isatty() else []
     if not cells:
@@ -99,15 +107,13 @@ def table(
     if sum(widths[:-1]) + min(widths[-1], _MIN_TEXT_WIDTH) > columns:
         show(plain)
         return
-    grid = Table(box=None, pad_edge=False, show_header=any(headings))
+    grid = Table(box=None, pad_edge=False)
     for heading in headings[:-1]:
         grid.add_column(heading, no_wrap=True)
     grid.add_column(headings[-1], overflow="fold")
     for first, *others in cells:
-        mark = _MARKS.fullmatch(first)
-        colour = _COLOURS.get((mark and mark.lastgroup) or "id", "")
         # As `Text`, in which brackets and colons are no markup.
-        grid.add_row(Text.assemble((first, colour)), *map(Text, others))
+        grid.add_row(Text.assemble((first, _COLOURS["id"])), *map(Text, others))
     console = Console(width=columns, color_system="standard" if has_colour() else None)
     with console.capture() as captured:
         console.print(grid)

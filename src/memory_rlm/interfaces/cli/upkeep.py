@@ -153,8 +153,7 @@ def _export_pack(file: str | None, form: str, topic: str | None) -> None:
     if file:
         folders.write_atomically(file, text)
     else:
-        # As bytes, which no console's encoding or line ends change.
-        click.echo(text.encode(), nl=False)
+        terminal.show_file(text)
 
 
 @click.command()
