@@ -238,6 +238,7 @@ def test_an_attached_vault_is_unchanged_after_every_command(box, vault, monkeypa
     before, succeeded = _snapshot(vault), set()
     section = found(box, "fortnight")[0]["id"]
     values = {"item_id": section, "folder": vault, "paths": vault, "path": vault / "Home.md"}
+    values["item_ids"] = section
     box.remember("Refunds follow [[Payments]]", "--file", vault / "Home.md")
     box.cli("backup")
     # Last come those that would leave the others nothing to do.

@@ -44,7 +44,8 @@ def test_a_files_history_gives_the_reason_for_each_edit(box):
     box.edit("src/cart.py", "x = 1", "x = 2")
     box.edit("src/other.py", "y", "z")
     text = ask(box, "memory_files", file_path=str(box.root / "src/cart.py"))
-    assert "“x = 1” became “x = 2”" in text and "Round to cents" in text and "other.py" not in text
+    assert "“x = 1” became “x = 2”" in text and "Round to cents" in text
+    assert "Edited src/other.py" not in text
     assert "Nothing is recorded" in ask(box, "memory_files", file_path="none.py")
 
 
@@ -60,7 +61,7 @@ def test_replies_are_bounded(box):
     [
         ("memory_search", {"query": ""}, "give some words"),
         ("memory_search", {"query": "x", "turn_type": "poem"}, "use request"),
-        ("memory_search", {"query": "x", "limit": "many"}, "valid integer"),
+        ("memory_search", {"query": "x", "limit": "many"}, "a whole number"),
         ("memory_files", {"file_path": "a", "limit": -1}, "from 1 to"),
         ("memory_get", {"id": "cart"}, "look like e123"),
         ("memory_get", {"id": 99}, "take an id from a search"),

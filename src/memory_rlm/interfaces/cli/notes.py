@@ -134,7 +134,7 @@ def _confirm(preview: forgetting.Forgotten) -> None:
 
 
 @click.command()
-@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.argument("item_ids", metavar="[ID]...", nargs=-1)
 @click.option("--session", help="A whole session, with the notes that came from it.")
 @click.option("--pattern", help="Every event and note that holds these whole words, in any case.")
 @click.option("--regex", is_flag=True, help="The pattern is a regular expression, found anywhere.")
@@ -142,7 +142,7 @@ def _confirm(preview: forgetting.Forgotten) -> None:
 @dry_run_option
 @json_option
 def forget(
-    ids: tuple[str, ...],
+    item_ids: tuple[str, ...],
     session: str | None,
     pattern: str | None,
     regex: bool,
@@ -163,10 +163,15 @@ def forget(
             progress(step)
 
         result = current_memory().forget(
-            ids, session, pattern, regex=regex, dry_run=dry_run, confirm=None if yes else confirm
+            item_ids,
+            session,
+            pattern,
+            regex=regex,
+            dry_run=dry_run,
+            confirm=None if yes else confirm,
         )
     if as_json:
-        print_json(reports.forgotten_as_json(" ".join(ids) or None, result, dry_run))
+        print_json(reports.forgotten_as_json(" ".join(item_ids) or None, result, dry_run))
     else:
         terminal.echo(reports.forgotten(result, dry_run))
 

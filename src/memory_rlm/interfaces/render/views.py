@@ -300,7 +300,7 @@ def anything(
         if whole != bare and document.split_id(whole) and not handoff:
             return item(log.project, log.db, whole, context, offset, size)
         if (text := _work_page(log, whole, handoff)) is None:
-            if re.fullmatch(r"(?!e?[0-9]+$)[0-9a-f-]{4,64}", bare):
+            if re.fullmatch(r"(?!e?[0-9]+$)[0-9a-f-]{4,64}", bare) and not document.split_id(bare):
                 message = f"no session, commit or document has an id that starts with {bare}"
                 raise MemoryRlmError(message) from None
             raise
