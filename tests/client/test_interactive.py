@@ -2,7 +2,7 @@
 
 import pytest
 from support.claude import CLIENT, call, say
-from support.terminal import interactive_claude
+from support.interactive import interactive_claude
 
 pytestmark = pytest.mark.skipif(
     not CLIENT.exists(), reason="Claude Code is not in .client/; scripts/test needs Node for that"

@@ -5,7 +5,9 @@ import os
 import click
 
 from memory_rlm.core.errors import MemoryRlmError
+from memory_rlm.interfaces.cli import terminal
 from memory_rlm.interfaces.cli.common import current_memory, json_option, print_json
+from memory_rlm.interfaces.cli.progress import Progress
 from memory_rlm.interfaces.render import reports
 from memory_rlm.search.graph import editing as graph_editing
 from memory_rlm.search.graph import formatting, model, naming, views, walking
@@ -28,7 +30,7 @@ def _show(part: Subgraph, lines: list[str], as_json: bool) -> None:
     if as_json:
         print_json(formatting.as_json(part))
     else:
-        click.echo("\n".join(lines))
+        terminal.show("\n".join(lines))
 
 
 @click.group()
@@ -46,9 +48,10 @@ def graph() -> None:
 @json_option
 def nodes(kinds: Typed, limit: int, as_json: bool) -> None:
     """List the most important nodes."""
-    with current_memory().graph() as whole:
+    with Progress("Reading the graph"), current_memory().graph() as whole:
         part = views.picture(whole, limit=limit, wanted=walking.filter_of(whole, kinds))
-        _show(part, formatting.listing(whole, part), as_json)
+        lines = formatting.listing(whole, part)
+    _show(part, lines, as_json)
 
 
 @graph.command()
@@ -62,10 +65,11 @@ def neighbours(
     node: str, depth: int, kinds: Typed, relations: Typed, limit: int, as_json: bool
 ) -> None:
     """Print what a node is connected to."""
-    with current_memory().graph() as whole:
+    with Progress("Reading the graph"), current_memory().graph() as whole:
         wanted = walking.filter_of(whole, kinds, relations)
         part = views.picture(whole, _located(node), limit, depth, wanted)
-        _show(part, formatting.tree(whole, part), as_json)
+        lines = formatting.tree(whole, part)
+    _show(part, lines, as_json)
 
 
 @graph.command()
@@ -76,10 +80,11 @@ def neighbours(
 @json_option
 def path(source: str, target: str, kinds: Typed, relations: Typed, as_json: bool) -> None:
     """Print the strongest path from one node to another."""
-    with current_memory().graph() as whole:
+    with Progress("Reading the graph"), current_memory().graph() as whole:
         start, goal = (naming.resolve(whole, _located(each)) for each in (source, target))
         part = walking.path(whole, start, goal, walking.filter_of(whole, kinds, relations))
-        _show(part or Subgraph([], []), formatting.way(whole, part), as_json)
+        lines = formatting.way(whole, part)
+    _show(part or Subgraph([], []), lines, as_json)
 
 
 @graph.command()
@@ -90,7 +95,7 @@ def link(source: str, target: str, relation: str) -> None:
     """Add an edge, or bring back a suppressed one."""
     with current_memory().graph(create=True) as whole:
         edge = graph_editing.link(whole, _located(source), _located(target), relation)
-    click.echo(formatting.linked(edge))
+    terminal.echo(formatting.linked(edge))
 
 
 @graph.command()
@@ -101,7 +106,7 @@ def unlink(source: str, target: str, relation: str | None) -> None:
     """Remove the edges between two nodes. Derived ones stay suppressed."""
     with current_memory().graph(create=True) as whole:
         found = graph_editing.unlink(whole, _located(source), _located(target), relation)
-    click.echo(formatting.unlinked(found))
+    terminal.echo(formatting.unlinked(found))
 
 
 @graph.command()
@@ -116,7 +121,7 @@ def observe(entity: str, text: Typed, entity_type: str | None, as_json: bool) ->
     if as_json:
         print_json({"id": result.note.id, "entity": entity_key(result.note.subject)})
     else:
-        click.echo(reports.outcome(result))
+        terminal.echo(reports.outcome(result))
 
 
 @graph.command()
@@ -139,7 +144,7 @@ def export(
     """Print the most important nodes, or a node's surroundings, as DOT or JSON."""
     if everything and node:
         raise MemoryRlmError("give either a node or --all")
-    with current_memory().graph() as whole:
+    with Progress("Reading the graph"), current_memory().graph() as whole:
         wanted = walking.filter_of(whole, kinds, relations)
         if everything:
             part = views.whole(whole, wanted)
@@ -148,5 +153,4 @@ def export(
     if form == "json":
         print_json(formatting.as_json(part))
     else:
-        # Graphviz reads UTF-8, whatever the terminal does.
-        click.echo(formatting.as_dot(part).encode("utf-8", "replace"))
+        terminal.show_file(formatting.as_dot(part) + "\n")
