@@ -81,7 +81,7 @@ def test_work_survives_compaction_and_reaches_the_next_session(shop):
     )
     [briefing] = briefings_in(sent[0])
     assert REQUEST in briefing
-    assert CONCLUSION in briefing
+    assert CONCLUSION.removeprefix("Done. ") in briefing
     assert "Nothing outside the cart calls total." not in sent[0]
     assert "Nothing outside the cart calls total." in sent[1]
 

@@ -82,7 +82,7 @@ def clock(rig):
         latest = Writer(rig)
         latest.by_command(1)
         briefing = rig.next_session()["hookSpecificOutput"]["additionalContext"]
-        leading = re.search(r"Session (\w{8}),", briefing)[1]
+        leading = re.search(r"\], session (\w{8}),", briefing)[1]
         assert leading == latest.session[:8], f"after a jump of {jump} s, an old session leads"
         newest = backups.listed(folder)[-1].path
         with open(newest, "rb") as file:

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import time
 
-from support.sandbox import context_of
+from support.sandbox import context_of, problems_in
 from support.transcripts import Transcript
 
 from memory_rlm.capture.payloads import Payload
@@ -68,7 +68,7 @@ def session(box, name, hooks_work):
     box.prompt(f"Tidy up in {name}", name)
     if hooks_work:
         box.bash("make", "done", session=name, tool_use_id=call)
-    return told.get("systemMessage", "")
+    return problems_in(told)
 
 
 def test_a_hook_that_fell_silent_is_told_at_the_next_start_once(box):

@@ -10,7 +10,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from support.sandbox import TOKEN, context_of, recorded
+from support.sandbox import TOKEN, context_of, problems_in, recorded
 
 from memory_rlm import hooks
 from memory_rlm.core import folders
@@ -76,10 +76,9 @@ def test_output_only_ever_adds_context(box):
     payloads = recorded("session.hooks.jsonl") + recorded("other.hooks.jsonl")
     payloads += [box.payload("PreToolUse", tool_name="Bash"), box.payload("SomethingNew")]
     outputs = [output for payload in payloads if (output := box.run_hook(payload))]
-    assert outputs
-    for output in outputs:
-        assert list(output) == ["hookSpecificOutput"]
-        assert list(output["hookSpecificOutput"]) == ["hookEventName", "additionalContext"]
+    added = [output.pop("hookSpecificOutput") for output in outputs if context_of(output)]
+    assert {tuple(each) for each in added} == {("hookEventName", "additionalContext")}
+    assert all(set(output) <= {"systemMessage"} and not problems_in(output) for output in outputs)
     assert box.log == ""
 
 

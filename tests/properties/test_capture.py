@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from properties.strategies import json_values, spoilt, texts
-from support.sandbox import TOKEN, context_of, recorded
+from support.sandbox import TOKEN, context_of, problems_in, recorded
 
 from memory_rlm.briefing import compose
 from memory_rlm.capture import exports, transcript
@@ -40,7 +40,7 @@ def no_workers(monkeypatch):
 
 
 def assert_is_harmless(output):
-    assert set(output) <= {"hookSpecificOutput"}
+    assert set(output) <= {"hookSpecificOutput", "systemMessage"} and not problems_in(output)
     assert utf16_length(context_of(output)) <= 10_000
 
 

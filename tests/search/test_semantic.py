@@ -238,4 +238,4 @@ def test_the_few_events_that_have_vectors_are_not_favoured(box):
         assert "only 7 of 70 events have vectors" in found["notices"][0]
         assert "only 7 of 70 events have vectors" in box.cli("doctor", status=None).stdout
         box.cli("index")
-        assert "have vectors" not in box.cli("doctor", status=None).stdout
+        assert " 70 of 70 events have vectors" in box.cli("doctor", status=None).stdout

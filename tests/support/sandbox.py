@@ -28,6 +28,7 @@ DATA = REPOSITORY / "tests/data"
 SCRIPTS = Path(sys.executable).parent
 TOKEN = "ghp_" + "Zq7madeUp" * 4
 deferred_workers = []
+_ACTIVITY = r"memory-rlm: (?:recording|recalled|saved|also saved)\b"
 _detach = launch.detach
 _OWN_PROCESS = {"serve", "bridge", "ui", "run", *hooks.COMMANDS}
 
@@ -38,6 +39,12 @@ def recorded(name):
 
 def context_of(output):
     return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def problems_in(output):
+    """What the person is told, apart from what the memory did."""
+    lines = output.get("systemMessage", "").splitlines()
+    return "\n".join(line for line in lines if not re.match(_ACTIVITY, line))
 
 
 def wait_until(condition, seconds=30):

@@ -199,7 +199,7 @@ def sections(log: Log, known: LeadingNotes, since: float) -> list[Section]:
         for work, last in found
         if last.branch == branch
         and last.is_scripted <= found[0][1].is_scripted
-        and last.ended > found[0][1].ended - _OPEN_FOR_SECONDS
+        and 0 <= found[0][1].ended - last.ended < _OPEN_FOR_SECONDS
         and log.left_open(work)
     ][:_MAX_OPEN_HERE]
     told: list[Section] = []

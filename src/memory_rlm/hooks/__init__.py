@@ -80,6 +80,7 @@ def main() -> None:
         from memory_rlm.hooks import statusline
 
         statusline.main()
+        sys.exit(0)
     try:
         import json
 

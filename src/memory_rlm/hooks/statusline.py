@@ -71,5 +71,3 @@ def main() -> None:
     except BadInput as error:
         sys.exit(f"memory-rlm: statusline takes Claude Code's JSON on standard input: {error}")
     sys.stdout.buffer.write(f"{text}\n".encode())
-    sys.stdout.flush()
-    os._exit(0)
