@@ -1,6 +1,6 @@
-"""Generate long histories that are shaped like real ones.
+"""A team's real history, and longer ones that are shaped like it.
 
-python benchmarks/histories.py TRANSCRIPTS --cache FOLDER [--sizes 10000 100000 1000000]
+python benchmarks/histories.py TEAM --cache FOLDER [--sizes 10000 100000 1000000]
 
 Each session replays a real one, so types, lengths, turns, subagents and notes are mixed as in
 the transcripts. Words that real sessions share stay as they are. A session's own words and its
@@ -85,15 +85,12 @@ def _words(event: Event) -> list[str]:
     return re.findall(_WORD, event.text)
 
 
-def read_sample(transcripts: Path) -> Sample:
-    with scratch() as place:
-        place.run("import", str(transcripts.resolve()))
-        place.run("distill")
-        with closing(database.open_file(str(place.database))) as db:
-            real = [history.of_session(db, name) for name in sorted(sessions.recent(db, -1))]
-            sample = Sample(real, notes.select(db))
+def read_sample(path: Path) -> Sample:
+    with closing(database.open_file(str(path))) as db:
+        real = [history.of_session(db, name) for name in sorted(sessions.recent(db, -1))]
+        sample = Sample(real, notes.select(db))
     if sum(map(len, real)) < 100:
-        sys.exit(f"{transcripts} holds fewer than 100 events, too few to take a shape from")
+        sys.exit("the team has fewer than 100 events, too few to take a shape from")
     return sample
 
 
@@ -226,14 +223,35 @@ def generate(db: Connection, sample: Sample, size: int, seed: int) -> None:
 
 
 class Histories:
-    """The histories of one folder of transcripts, each made when first asked for."""
+    """The histories of one team, each made when first asked for."""
 
-    def __init__(self, transcripts: Path, cache: Path, seed: int = 1) -> None:
-        self.transcripts, self.cache, self.seed = transcripts, cache, seed
+    def __init__(self, team: Path, cache: Path, seed: int = 1) -> None:
+        self.team, self.cache, self.seed = team.resolve(), cache.resolve(), seed
+        self.transcripts = self.team / "claude"
+        self.cache.mkdir(parents=True, exist_ok=True)
+
+    @cached_property
+    def real(self) -> Path:
+        path = self.cache / f"{self.team.name}.db"
+        if not path.exists():
+            with scratch() as place:
+                place.run("config", "set", "embedding.provider", "none")
+                at_home = Scratch(place.home, self.team / "repo")
+                at_home.run("import", str(self.transcripts))
+                at_home.run("distill")
+                shutil.copyfile(at_home.database, path)
+        return path
 
     @cached_property
     def sample(self) -> Sample:
-        return read_sample(self.transcripts)
+        return read_sample(self.real)
+
+    @cached_property
+    def real_size(self) -> int:
+        return sum(map(len, self.sample.sessions))
+
+    def name(self, size: int) -> str:
+        return f"{size:,} {'real ' if size == self.real_size else ''}events"
 
     @cached_property
     def prompts(self) -> list[str]:
@@ -244,10 +262,11 @@ class Histories:
         return prompts
 
     def file(self, size: int) -> Path:
-        path = self.cache / f"{size}-events-seed-{self.seed}.db"
+        if size == self.real_size:
+            return self.real
+        path = self.cache / f"{self.team.name}-{size}-seed-{self.seed}.db"
         if not path.exists():
             print(f"Generating {size:,} events ...", file=sys.stderr)
-            self.cache.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(f".{os.getpid()}.partial")
             with closing(database.open_file(str(partial))) as db:
                 generate(db, self.sample, size, self.seed)
@@ -267,12 +286,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("transcripts", type=Path, help="a folder of Claude Code transcripts")
+    parser.add_argument("team", type=Path, help="has code in repo/ and transcripts in claude/")
     parser.add_argument("--cache", type=Path, required=True, help="where the histories are kept")
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    histories = Histories(options.transcripts, options.cache, options.seed)
+    histories = Histories(options.team, options.cache, options.seed)
     for size in options.sizes:
         print(histories.file(size))
 

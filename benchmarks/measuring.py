@@ -12,13 +12,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 from histories import Histories
 from scratch import Scratch, scratch
-
-import memory_rlm
 
 T = TypeVar("T")
 _PR_SET_CHILD_SUBREAPER = 36
@@ -32,6 +29,8 @@ class Row:
     target: float | None = None
     detail: str = ""
     at_least: bool = False
+    # What was measured on that release, where it was.
+    in_0_4: float | None = None
 
     @property
     def holds(self) -> bool:
@@ -49,15 +48,13 @@ class Bench:
 
     @contextmanager
     def project(self, size: int = 0) -> Iterator[Scratch]:
-        """A repository with real code, the product installed, and a history of `size` events."""
+        """A copy of the team's code, the product installed, and a history of `size` events."""
         adopt_orphans()
         with scratch() as place:
-            code = Path(memory_rlm.__file__).parent
-            shutil.copytree(code, place.project / "app", ignore=shutil.ignore_patterns("*.pyc"))
-            author = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com"]
-            for step in (["add", "."], ["commit", "-qm", "Begin"]):
-                git = ["git", *author, *step]
-                subprocess.run(git, cwd=place.project, env=place.environment, check=True)
+            shutil.copytree(
+                self.histories.team / "repo", place.project, symlinks=True, dirs_exist_ok=True
+            )
+            subprocess.run(["git", "status", "-s"], cwd=place.project, capture_output=True)
             place.run("install")
             # Otherwise the worker would embed the whole history while other things are timed.
             place.run("config", "set", "embedding.provider", "none")

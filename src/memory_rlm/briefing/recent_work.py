@@ -34,9 +34,11 @@ def _not_yet_stored(log: Log, since: float) -> list[tuple[Work, Piece]]:
 def _candidates(log: Log, known: LeadingNotes, since: float) -> list[tuple[Work, Piece]]:
     """However many sessions scripts have run since, those of people come first."""
     ahead = known.now + sessions.SKEW_SECONDS
+    begun = islice(log.latest(since, ahead, scripted=False), _MAX_CONSIDERED)
     found = [
         *_not_yet_stored(log, since),
-        *islice(log.latest(since, ahead, scripted=False), _MAX_CONSIDERED),
+        # What is ahead of the clock, which has since been set back, must not lead until then.
+        *sorted(begun, key=lambda each: each[1].ended > ahead),
         *islice(log.latest(max(since, ahead), scripted=False), _MAX_TITLES),
         *islice(log.latest(since), _MAX_TITLES),
     ]
