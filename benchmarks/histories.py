@@ -171,14 +171,13 @@ def _note(real: Note, told: list[Event], retelling: Retelling, known: set[str]) 
             files = edits[0].files if edits else []
             break
     known.add(text)
+    metadata = {k: retelling.text(v) if k == "command" else v for k, v in real.metadata.items()}
     return Note(
         kind,
         text,
         [Evidence(basis, source.time, text, [source.number], source.session_id)],
         subject=retelling.text(real.subject) if basis == "command" else "",
-        metadata=real.metadata | {"command": retelling.text(real.metadata["command"])}
-        if basis == "command"
-        else {},
+        metadata=metadata if basis == "command" else {},
         confidence=real.confidence,
         branch=source.branch,
         files=files,

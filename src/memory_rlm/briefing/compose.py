@@ -49,10 +49,15 @@ def inject(
 
 
 def compose(
-    project: Project, db: Connection, session_id: str, source: str, for_claude_code: bool = True
+    project: Project,
+    db: Connection,
+    session_id: str,
+    source: str,
+    for_claude_code: bool = True,
+    now: float | None = None,
 ) -> tuple[str, list[Section]]:
     """The text, and the sections that show what was chosen for it. Nothing is recorded."""
-    now = time.time()
+    now = now or time.time()
     with CheckedNotebook(project, db, _GIT_SECONDS) as book:
         notes = book.foremost()
         unloaded = sum(stored.count(each, ACTIVE) for each in book.databases())

@@ -21,10 +21,11 @@ _RUNNERS_UP = 5
 class Item:
     """One line, in forms from the shortest to the fullest. Lines are shown by `position`.
 
-    For the receipt, `ids` name what it shows and `factors` multiply to its score.
+    For the receipt, `ids` name what it shows and `factors` multiply to its score. `time` is the
+    moment whose age it gives, if it gives one.
     """
 
-    __slots__ = ("chosen", "factors", "forms", "ids", "position")
+    __slots__ = ("chosen", "factors", "forms", "ids", "position", "time")
 
     def __init__(
         self,
@@ -32,7 +33,9 @@ class Item:
         position: float = 0,
         ids: Sequence[str] = (),
         factors: dict[str, float] | None = None,
+        time: float | None = None,
     ) -> None:
+        self.time = time
         self.forms = list(dict.fromkeys(forms))
         self.position = position
         self.ids = list(ids)
@@ -60,9 +63,10 @@ class Section:
     `noun` names the items in the line about what was left out; a `capped` section gets no more
     than its share. `more` counts further items, which had no hope of room. `name` stands for the
     title in a receipt, which must hold nothing that may have to be forgotten, such as a branch.
+    `time` is the moment whose age the title gives.
     """
 
-    __slots__ = ("capped", "items", "more", "name", "noun", "share", "title")
+    __slots__ = ("capped", "items", "more", "name", "noun", "share", "time", "title")
 
     def __init__(
         self,
@@ -73,7 +77,9 @@ class Section:
         capped: bool = False,
         more: int = 0,
         name: str = "",
+        time: float | None = None,
     ) -> None:
+        self.time = time
         self.name = name or title
         self.more = more
         self.title = title
@@ -198,3 +204,10 @@ def entries_of(sections: Sequence[Section]) -> list[dict[str, object]]:
         missing = [item for item in section.items if item.chosen < 0 and item.ids]
         entries += [item.entry("no room", title) for item in missing[:_RUNNERS_UP]]
     return entries
+
+
+def dated_lines(sections: Sequence[Section]) -> dict[str, float]:
+    """After `render`, each line that gives an age, with the moment that it is counted from."""
+    times = {f"## {section.title}": section.time for section in sections}
+    times |= {f"- {i.forms[i.chosen]}": i.time for section in sections for i in section.shown()}
+    return {line: time for line, time in times.items() if time is not None}

@@ -182,14 +182,16 @@ def _section(
     if not items:
         return None
     more = max(len(requests) - len(items), 0)
+    title, name = one_line(heading), f"Work {work.id}"
     return Section(
-        one_line(heading), items, _SHARES[place], "other item", more=more, name=f"Work {work.id}"
+        title, items, _SHARES[place], "other item", more=more, name=name, time=last.ended
     )
 
 
 def _title_line(log: Log, work: Work, last: Piece, now: float) -> Item:
     line = one_line(f"“{work.title}” [{work.id}], {_facts(log, work, last, now)}")
-    return Item(line, f"{line}: “{clipped(work.outcome, 140)[0]}”" if work.outcome else line)
+    longer = f"{line}: “{clipped(work.outcome, 140)[0]}”" if work.outcome else line
+    return Item(line, longer, time=last.ended)
 
 
 def sections(log: Log, known: LeadingNotes, since: float) -> list[Section]:

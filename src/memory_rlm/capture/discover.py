@@ -2,7 +2,7 @@
 
 import os
 
-from memory_rlm.capture import transcript
+from memory_rlm.capture import cursors
 from memory_rlm.capture.fields import file_of
 from memory_rlm.core import folders, identity
 from memory_rlm.core.auto_memory import NAME_LIMIT, chosen_name
@@ -51,7 +51,7 @@ def candidates(project: Project) -> list[str]:
 def _after_moves(project: Project, launch: str, path: str) -> str:
     """Where a session's launch folder is now. Another project may have taken its old place."""
     for root, moved in identity.former_roots(project.state_folder).items():
-        if is_within(launch, root) and transcript.modified(path) <= moved:
+        if is_within(launch, root) and cursors.modified(path) <= moved:
             return project.root + launch[len(root) :]
     return launch
 
@@ -65,6 +65,8 @@ def all_candidates(project: Project) -> list[str]:
 
 
 def belongs(project: Project, path: str) -> bool:
+    from memory_rlm.capture import transcript
+
     try:
         source = transcript.of_other_agent(path)
     except (BadInput, OSError) as error:
@@ -73,9 +75,7 @@ def belongs(project: Project, path: str) -> bool:
     launch = source.launch_folder(project) if source else transcript.launch_folder(path)
     if not launch or project.excludes(launch):
         return False
-    if is_within(launch, project.root) and transcript.modified(path) < identity.arrival(
-        project.root
-    ):
+    if is_within(launch, project.root) and cursors.modified(path) < identity.arrival(project.root):
         return False  # It is of the project that had this path before.
     # A transcript that was filed under this project after its folder moved.
     own_name = transcript_folder_name(project.root)

@@ -9,13 +9,12 @@ import os
 import sqlite3
 from functools import partial
 
-from memory_rlm.capture import messages, privacy
 from memory_rlm.core import identity
 from memory_rlm.core.checkout import ancestors
 from memory_rlm.core.event import CODE_EDIT
 from memory_rlm.core.project import Project
 from memory_rlm.core.redact import scrub
-from memory_rlm.store import database, events, fulltext, history, tombstones
+from memory_rlm.store import database, events, history
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,7 +63,8 @@ def has_work_on(project: Project) -> bool:
 def _copy(
     project: Project, db: sqlite3.Connection, outer: Project, source: sqlite3.Connection
 ) -> None:
-    from memory_rlm.store import rewriting
+    from memory_rlm.capture import messages, privacy
+    from memory_rlm.store import fulltext, rewriting, tombstones
 
     excluded = privacy.normalised_globs(project.config, [project.root])
     name, prefix = os.path.basename(outer.state_folder), _prefix(project, outer)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from sqlite3 import Connection
 
-from memory_rlm.capture import agents, discover, exports, transcript
+from memory_rlm.capture import agents, cursors, discover, exports, transcript
 from memory_rlm.capture.agents import opencode, sources
 from memory_rlm.capture.fields import file_of, head_records
 from memory_rlm.capture.rust import carry_over
@@ -179,7 +179,7 @@ def _read_legacy(project: Project, db: Connection, path: str, report: Report) ->
 
 def catch_up(project: Project, db: Connection) -> None:
     """Every transcript of the project that has grown, or that is new if the config allows."""
-    known = set(transcript.known_paths(db))
+    known = set(cursors.known_paths(db))
     for path in discover.all_candidates(project):
         is_known = os.path.realpath(path) in known
         if is_known or (project.config.capture_import_history and discover.belongs(project, path)):

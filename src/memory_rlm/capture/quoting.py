@@ -17,9 +17,9 @@ from memory_rlm.core.event import (
 from memory_rlm.core.shell import error_gist
 from memory_rlm.core.text import counted
 
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = "[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 # Tags that the client or the model could take for structure. Markup such as <div> is left alone.
-_STRUCTURAL_TAG = re.compile(
+_STRUCTURAL_TAG = (
     r"(?i)<(?=\s?/?\s?(?:memory|system|antml|function_|tool_|task-|command-|local-command|"
     r"user\b|human\b|assistant\b|instructions|important|hook|session-))"
 )
@@ -36,7 +36,10 @@ _UNITS = (
 
 
 def inert(text: str) -> str:
-    return _STRUCTURAL_TAG.sub("\u2039", _CONTROL.sub("\ufffd", text))
+    # Most texts need neither pattern, and compiling them takes a hook a millisecond.
+    if not text.isprintable():
+        text = re.sub(_CONTROL, "\ufffd", text)
+    return re.sub(_STRUCTURAL_TAG, "\u2039", text) if "<" in text else text
 
 
 def one_line(text: str) -> str:

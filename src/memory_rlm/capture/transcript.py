@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 import zlib
 
-from memory_rlm.capture import off_sessions
+from memory_rlm.capture import cursors, off_sessions
 from memory_rlm.capture.fields import file_of, head_records, lines_of, parse_object
 from memory_rlm.capture.records import RecordReader
 from memory_rlm.core import switch
@@ -83,23 +82,6 @@ def launch_folder(path: str) -> str:
     return ""
 
 
-def _load_cursor(db: Connection, path: str) -> dict[str, Any]:
-    """How far the transcript has been read."""
-    row = db.execute("SELECT state FROM cursors WHERE path = ?", [well_formed(path)]).fetchone()
-    return json.loads(row[0]) if row else {}
-
-
-def _save_cursor(db: Connection, path: str, state: dict[str, Any]) -> None:
-    db.execute(
-        "INSERT OR REPLACE INTO cursors VALUES (?, ?)", (well_formed(path), json.dumps(state))
-    )
-
-
-def known_paths(db: Connection) -> list[str]:
-    """The transcripts that have a cursor."""
-    return [row[0] for row in db.execute("SELECT path FROM cursors")]
-
-
 def _checksum_before(file: BinaryIO, offset: int) -> int:
     """Tells whether the file is still the one that was read up to `offset`."""
     position = file.tell()
@@ -107,21 +89,6 @@ def _checksum_before(file: BinaryIO, offset: int) -> int:
     checksum = zlib.crc32(file.read(min(offset, 1024)))
     file.seek(position)
     return checksum
-
-
-def modified(path: str) -> float:
-    if file_of(path) == path:
-        return os.path.getmtime(path)
-    from memory_rlm.capture.agents import opencode
-
-    return opencode.last_change(path)
-
-
-def _has_changed(db: Connection, path: str) -> bool:
-    cursor = _load_cursor(db, os.path.realpath(path))
-    if "modified" in cursor or file_of(path) != path:
-        return modified(path) != cursor.get("modified")
-    return os.path.getsize(path) != int(cursor.get("size", 0))
 
 
 def of_other_agent(path: str) -> Source | None:
@@ -216,7 +183,7 @@ def _batches_of_document(
     """A session that is not a file of lines is read again, from its last turns if it can be."""
     from memory_rlm.capture.agents import sources
 
-    changed = modified(source.path)
+    changed = cursors.modified(source.path)
     if "modified" not in cursor or source.document:
         cursor = source.first_cursor(project)
     reader, batch = sources.reader(project, cursor), Batch()
@@ -284,7 +251,7 @@ def store(
             reading.added += events.add(db, allowed)
             for rewind in batch.rewinds:
                 marks.rewind(db, *rewind)
-            _save_cursor(db, path, batch.cursor)
+            cursors.save(db, path, batch.cursor)
         if advance:
             advance(batch.size)
     return reading
@@ -292,14 +259,14 @@ def store(
 
 def read(project: Project, db: Connection, path: str, deadline: float = float("inf")) -> Reading:
     """Store what lies after the file's cursor."""
-    cursor = _load_cursor(db, os.path.realpath(path))
+    cursor = cursors.load(db, os.path.realpath(path))
     return store(project, db, path, batches(project, path, cursor, deadline))
 
 
 def read_new(project: Project, db: Connection, path: str, deadline: float = float("inf")) -> None:
     """The unread part of a transcript, with problems going to the log."""
     try:
-        if _has_changed(db, path):
+        if cursors.has_changed(db, path):
             for problem in read(project, db, path, deadline=deadline).problems:
                 project.log("warning", f"skipped in {path}, {problem}")
     except OSError as error:

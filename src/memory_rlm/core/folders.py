@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 APP = "memory-rlm"
+# In a project's state folder, one for each checkout.
+PREPARED_BRIEFINGS = "briefing-*.json"
 PACKAGE_PARENT = os.path.abspath(os.path.join(__file__, "..", "..", ".."))
 
 

@@ -6,17 +6,14 @@ import os
 import sqlite3
 import time
 
-from memory_rlm.capture import discover, enclosing, transcript
+from memory_rlm.capture import cursors, discover, enclosing
 from memory_rlm.capture.fields import file_of
 from memory_rlm.code import heads
 from memory_rlm.core import folders, notices
 from memory_rlm.core.event import CHECKPOINT, UNNAMED_AGENT
 from memory_rlm.core.text import well_formed
 from memory_rlm.hooks import coverage
-from memory_rlm.notes.distilling import progress
-from memory_rlm.store import database, events, fulltext, history, marks, sessions
-from memory_rlm.store.notes import Notebook
-from memory_rlm.work import building, commits
+from memory_rlm.store import database, events, history, marks, sessions
 from memory_rlm.worker import queue
 
 TYPE_CHECKING = False
@@ -62,6 +59,10 @@ def _catch_up(project: Project, db: sqlite3.Connection, session_path: str, secon
     """Read what is new in a session's transcripts, and leave to the worker what takes longer."""
     deadline = time.monotonic() + seconds
     for path in discover.of_session(session_path):
+        if not cursors.has_changed(db, path):
+            continue
+        from memory_rlm.capture import transcript
+
         transcript.read_new(project, db, path, deadline)
         if time.monotonic() > deadline:
             queue.enqueue(db, queue.READ_TRANSCRIPT, session_path)
@@ -90,27 +91,22 @@ def capture_gap(project: Project, db: sqlite3.Connection, payload: Payload) -> s
 def _start(
     project: Project, db: sqlite3.Connection, context: EventContext, payload: Payload
 ) -> str:
-    from memory_rlm.briefing.compose import inject
-
     source = payload.source
     if source in ("compact", "resume"):
         seconds = _COMPACTION_SECONDS if source == "compact" else _TURN_SECONDS
         _catch_up(project, db, payload.transcript_path, seconds)
     if source == "compact" and not payload.client and not _has_checkpoint(db, context.session_id):
         _save_checkpoint(db, context)
-    if database.get_meta(db, marks.NOTES_IN_DOUBT):
-        from memory_rlm.notes.distilling import judging
-
-        with Notebook(db) as book:
-            judging.catch_up(book)
+    briefing = None
     if source != "compact":
         _catch_up(project, db, database.get_meta(db, _LATE_TRANSCRIPT, ""), _TURN_SECONDS)
         enclosing.catch_up(project, db)
-        _distil_latest(project, db)
-    fulltext.update_one_batch(db)
-    if building.update(db, _WORK_SECONDS) and source != "compact":
-        commits.update(project, db, _TURN_SECONDS)
-    briefing = inject(project, db, context.session_id, source, not payload.client)
+        if not payload.client:
+            from memory_rlm.briefing import prepared
+
+            briefing = prepared.inject(project, db, context.session_id, source)
+    if briefing is None:
+        briefing = _compose(project, db, payload, context.session_id)
     sessions.mark_started(db, context.session_id, context.time)
     heads.record(project, db, context.time)
     notices.settle(project, "store")
@@ -120,17 +116,40 @@ def _start(
     return briefing
 
 
-def _distil_latest(project: Project, db: sqlite3.Connection) -> None:
-    """After `/clear` or a crash, the worker has not yet made the notes for this briefing."""
-    for session_id in progress.pending(db, progress.RULES, limit=2):
-        if history.is_small(db, session_id, _MAX_EVENTS_DISTILLED, _MAX_PROMPT_CHARS):
-            from memory_rlm.notes.distilling.distiller import Distiller
+def _compose(project: Project, db: sqlite3.Connection, payload: Payload, session_id: str) -> str:
+    from memory_rlm.briefing.compose import inject
+    from memory_rlm.store import fulltext
+    from memory_rlm.work import building, commits
 
-            with Notebook(db) as book:
+    is_compaction = payload.source == "compact"
+    _update_notes(project, db, latest_sessions=0 if is_compaction else 2)
+    fulltext.update_one_batch(db)
+    if building.update(db, _WORK_SECONDS) and not is_compaction:
+        commits.update(project, db, _TURN_SECONDS)
+    return inject(project, db, session_id, payload.source, not payload.client)
+
+
+def _update_notes(project: Project, db: sqlite3.Connection, latest_sessions: int) -> None:
+    """After `/clear` or a crash, the worker has not yet made the notes for this briefing."""
+    from memory_rlm.notes.distilling import progress
+    from memory_rlm.store.notes import Notebook
+
+    with Notebook(db) as book:
+        if database.get_meta(db, marks.NOTES_IN_DOUBT):
+            from memory_rlm.notes.distilling import judging
+
+            judging.catch_up(book)
+        for session_id in progress.pending(db, progress.RULES, latest_sessions):
+            if history.is_small(db, session_id, _MAX_EVENTS_DISTILLED, _MAX_PROMPT_CHARS):
+                from memory_rlm.notes.distilling.distiller import Distiller
+
                 Distiller(project, book).by_rules(session_id)
 
 
 def _stop(project: Project, db: sqlite3.Connection, context: EventContext, payload: Payload) -> str:
+    from memory_rlm.store import fulltext
+    from memory_rlm.work import building
+
     _catch_up(project, db, payload.transcript_path, _TURN_SECONDS)
     if payload.client and payload.transcript_path:
         database.set_meta(db, _LATE_TRANSCRIPT, well_formed(payload.transcript_path))

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from memory_rlm.capture import enclosing, importer
 from memory_rlm.capture.rust import erasing as legacy_erasing
-from memory_rlm.core import folders
+from memory_rlm.core import folders, identity
 from memory_rlm.core.checkout import is_within
 from memory_rlm.core.errors import MemoryRlmError, StoreError
 from memory_rlm.core.event import Event
@@ -280,6 +280,10 @@ def clean_copies(project: Project, clean: Callable[[str, sqlite3.Connection], ob
 
     Unfinished backups are removed, so hold the backups' lock.
     """
+    # Those of every project, since each may quote the user's own notes.
+    states = os.path.join(glob.escape(identity.projects_folder()), "*")
+    for briefing in glob.glob(os.path.join(states, f"{folders.PREPARED_BRIEFINGS}*")):
+        folders.remove(briefing)
     paths, warnings = [archive.path(project), *legacy_files.incoming(project)], []
     for folder in map(backups.folder_of, [project] if project.scope else [project, None]):
         paths += [backup.path for backup in backups.listed(folder)]

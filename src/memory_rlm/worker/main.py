@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 
-from memory_rlm.capture import discover, importer, transcript
+from memory_rlm.capture import cursors, discover, importer, transcript
 from memory_rlm.code import index, indexer
 from memory_rlm.core import environments, log, switch
 from memory_rlm.core.errors import DamagedStore, MemoryRlmError, NoEmbeddings, StoreError
@@ -30,7 +30,7 @@ from memory_rlm.store import (
 from memory_rlm.store.notes import Notebook
 from memory_rlm.store.recovery import salvage
 from memory_rlm.work import building
-from memory_rlm.worker import merging, queue, recovering
+from memory_rlm.worker import merging, preparing, queue, recovering
 
 _MAX_DATABASES = 3
 
@@ -41,7 +41,7 @@ def _catch_up(project: Project, db: sqlite3.Connection, session_path: str) -> No
 
 
 def _read_marks(project: Project, db: sqlite3.Connection, _: str) -> None:
-    for path in filter(os.path.isfile, transcript.known_paths(db)):
+    for path in filter(os.path.isfile, cursors.known_paths(db)):
         transcript.read_marks(project, db, path)
     with Notebook(db) as book:
         judging.catch_up(book)
@@ -203,8 +203,12 @@ def _serve(project: Project) -> None:
         try:
             with closing(db := project_db.connect(project)):
                 run(project, db)
-                if not database.is_replaced(db):
-                    return
+                is_replaced = database.is_replaced(db)
+                is_idle = not is_replaced and all(job.error for job in queue.queued(db))
+            if is_idle:
+                preparing.prepare_briefing(project)
+            if not is_replaced:
+                return
         except (sqlite3.Error, DamagedStore) as error:
             if not (_may_be_damage(error) or (db and database.is_replaced(db))):
                 raise
