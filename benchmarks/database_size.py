@@ -17,10 +17,5 @@ def _row(name: str, path: Path) -> Row:
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    with bench.project() as place:
-        place.run("import", str(bench.histories.transcripts.resolve()))
-        place.run("distill")
-        yield _row("the real transcripts", place.database)
     for size in bench.sizes:
-        with bench.project(size) as place:
-            yield _row(f"{size:,} events", place.database)
+        yield _row(bench.histories.name(size), bench.histories.file(size))

@@ -66,13 +66,13 @@ class Bench:
                 settle()
 
     def milliseconds(self, action: Callable[[], object]) -> float:
-        clock = _children_seconds if self.by_processor else time.perf_counter
+        clock = children_seconds if self.by_processor else time.perf_counter
         start = clock()
         action()
         return (clock() - start) * 1000
 
 
-def _children_seconds() -> float:
+def children_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 

@@ -1,6 +1,6 @@
 """Measure the product against each of its targets for speed, memory and size. Needs Linux.
 
-python benchmarks/suite.py TRANSCRIPTS [--cache FOLDER] [--sizes N ...] [--measures NAME ...]
+python benchmarks/suite.py TEAM [--cache FOLDER] [--sizes N ...] [--measures NAME ...]
 
 The status is 1 if a target is missed. docs/benchmarks.md gives the method.
 """
@@ -20,11 +20,14 @@ import client_delay
 import database_size
 import hook_speed
 import import_speed
+import note_speed
 import search_speed
 import server_cost
 import write_lock
-from histories import SIZES, Histories
+from histories import Histories
 from measuring import Bench, Row
+
+_LINE = "{:62}{:>10}  {:12}{:8}{:9}{}"
 
 
 def _client(bench: Bench) -> Iterator[Row]:
@@ -39,6 +42,8 @@ MEASURES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "hooks": hook_speed.measure,
     "agents": agent_hooks.measure,
     "search": search_speed.measure,
+    "distilling": note_speed.distilling,
+    "saving": note_speed.saving,
     "launch": server_cost.launch,
     "idle": server_cost.idle,
     "import": import_speed.measure,
@@ -54,16 +59,17 @@ def _line(row: Row) -> str:
     if row.target is not None:
         target = f"{'>=' if row.at_least else '<='} {row.target:g}{unit}"
         verdict = "holds" if row.holds else "MISSED"
-    return f"{row.measure:66}{value + unit:>10}  {target:12}{verdict:8}{row.detail}".rstrip()
+    before = "" if row.in_0_4 is None else f"{row.in_0_4:g}{unit}"
+    return _LINE.format(row.measure, value + unit, target, verdict, before, row.detail).rstrip()
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("transcripts", type=Path, help="a folder of Claude Code transcripts")
+    parser.add_argument("team", type=Path, help="has code in repo/ and transcripts in claude/")
     parser.add_argument("--cache", type=Path, help="keep the generated histories here")
-    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, metavar="N")
+    parser.add_argument("--sizes", type=int, nargs="*", default=[100_000, 1_000_000], metavar="N")
     parser.add_argument("--measures", nargs="+", choices=MEASURES, default=list(MEASURES))
     parser.add_argument("--runs", type=int, default=40, help="of a hook; slower things get fewer")
     parser.add_argument("--seed", type=int, default=1)
@@ -73,9 +79,9 @@ def _options() -> argparse.Namespace:
         help="time hooks, launch and import by it, for tuning on a busy machine",
     )
     options = parser.parse_args()
-    if not options.transcripts.is_dir():
-        parser.error(f"{options.transcripts} is not a folder")
-    if min(options.sizes) < 1000 or options.runs < 1:
+    if not all((options.team / name).is_dir() for name in ("repo", "claude")):
+        parser.error(f"{options.team} needs the folders repo/ and claude/")
+    if min(options.sizes, default=1000) < 1000 or options.runs < 1:
         parser.error("a size must be 1000 or more, and the runs 1 or more")
     return options
 
@@ -88,8 +94,10 @@ def main() -> None:
         f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}\n"
     )
     with tempfile.TemporaryDirectory() as folder:
-        histories = Histories(options.transcripts, options.cache or Path(folder), options.seed)
-        bench = Bench(histories, options.sizes, options.runs, options.processor_time)
+        histories = Histories(options.team, options.cache or Path(folder), options.seed)
+        sizes = [histories.real_size, *options.sizes]
+        bench = Bench(histories, sizes, options.runs, options.processor_time)
+        print(_LINE.format("Measure", "Now", "Target", "", "0.4.0", "Baseline and detail"))
         for name in options.measures:
             for row in MEASURES[name](bench):
                 print(_line(row), flush=True)

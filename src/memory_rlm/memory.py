@@ -190,7 +190,11 @@ class Memory:
         self.require_writable()
         with self.open(create and not dry_run) as db, Notebook(db) as book:
             session = self.session(db) if in_session else None
-            yield Editor(self.project, book, session, dry_run, self._by_assistant)
+            editor = Editor(self.project, book, session, dry_run, self._by_assistant)
+            yield editor
+            if editor.needs_backup:
+                queue.enqueue(db, queue.BACK_UP)
+                queue.start_worker(self.project)
 
     @contextmanager
     def graph(self, create: bool = False) -> Iterator[network.Graph]:

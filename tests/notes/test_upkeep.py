@@ -184,6 +184,26 @@ def test_after_a_loss_a_restore_is_offered_and_keeps_what_came_since(box):
     assert (len(box.notes()), box.json("status")["problems"]) == (1, [])
 
 
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_saved_note_is_in_the_days_backup_without_another_copy(box, monkeypatch, is_large):
+    if is_large:
+        monkeypatch.setattr(backups, "_SMALL_BYTES", 0)
+    box.prompt("Add partial refunds", "s1")
+    box.remember("Jobs run on Celery")
+    box.wait_for_worker()
+    [first] = backups.listed(backups.folder_of(box.project))
+    box.prompt("Never push to main in this repo.", "s2")
+    box.reply("Understood.", "s2")
+    box.distilled()
+    box.remember("Jobs run on RQ", "--supersede", "n1")
+    box.remember("--update", box.remember("Short answers"), "--reach", "user")
+    assert backups.listed(backups.folder_of(box.project)) == [first]
+    before = box.notes("--all"), box.texts(), box.json("log")["work"]
+    box.db_path.unlink()
+    box.cli("restore")
+    assert (box.notes("--all"), box.texts(), box.json("log")["work"]) == before
+
+
 def test_restore_replaces_a_damaged_file_and_refuses_a_wrong_one(box):
     box.prompt("Kept")
     box.cli("backup")

@@ -14,7 +14,7 @@ from memory_rlm.notes.drafts import Draft, cleaned, folder_path, is_in_folder
 from memory_rlm.notes.ledger import Ledger, Outcome
 from memory_rlm.notes.vault import sharing, sync
 from memory_rlm.notes.vault.writing import UNCHANGED, Change, Writer
-from memory_rlm.store import backups, notes
+from memory_rlm.store import backups, note_backups, notes
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.notes import Notebook
 
@@ -47,6 +47,8 @@ class Editor:
         self.session_id = session_id
         self.dry_run = dry_run
         self.written: list[str] = []
+        # Whether a change is in no backup yet, and the worker should take one.
+        self.needs_backup = False
         # How long a change waits for another process that is indexing the code.
         self.index_wait: float = _INDEX_WAIT_SECONDS
 
@@ -141,12 +143,13 @@ class Editor:
 
     def _back_up(self) -> None:
         """Without hooks, no worker ever does."""
+        self.needs_backup = True
         with (
             self.project.try_lock(backups.LOCK) as held,
             suppress(OSError, sqlite3.Error, DamagedStore),
         ):
             if held:
-                backups.take_daily_of(self.project, self.book.databases())
+                self.needs_backup = not note_backups.update(self.project, self.book.databases())
 
     def create(self, draft: Draft, replaces: str | None = None, quote: str = "") -> Outcome:
         with Transaction(self.book.db):

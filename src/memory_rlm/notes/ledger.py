@@ -3,6 +3,7 @@
 A pair that only may conflict stays as it is, and goes to review.
 """
 
+import heapq
 import time
 
 from memory_rlm.core.note import ACTIVE, DISMISSED, SUGGESTED, SUPERSEDED, TEAM, Evidence, Note
@@ -15,7 +16,8 @@ from memory_rlm.store.notes import Notebook
 ADDED, CONFIRMED, KNOWN = "added", "confirmed", "known"
 BY_WORDS, ON_REQUEST, BY_LLM = "words", "request", "llm"
 _STANCES = ("decision", "convention", "preference", "dead_end")
-_MAX_RELATED = 200
+# Up to this many notes are compared with a new one: all, or those that have most of its words.
+_MAX_RELATED = 40
 _MAX_EVIDENCE = 20
 # A weaker voice cannot overrule a stronger one.
 _AUTHORITY = {"assistant": 0, "command": 0, TEAM: 1, "explicit": 2, "user": 2}
@@ -79,14 +81,13 @@ def supersede(old: Note, new: Note, cause: str = ON_REQUEST) -> None:
 
 def has_source(note: Note, source: Evidence) -> bool:
     """Whether the note rests on these words of this event."""
-    quote = exact_key(source.quote)
-    return any(
-        source.events
+    for old in note.evidence:
         # A forked session repeats an event under another number, at the same time.
-        and (set(source.events) & set(old.events) or source.time == old.time)
-        and (quote in exact_key(old.quote) or exact_key(old.quote) in quote)
-        for old in note.evidence
-    )
+        if source.events and (set(source.events) & set(old.events) or source.time == old.time):
+            quote, known = exact_key(source.quote), exact_key(old.quote)
+            if quote in known or known in quote:
+                return True
+    return False
 
 
 def was_said_again(evidence: list[Evidence]) -> bool:
@@ -150,27 +151,38 @@ def _may_conflict(new: Note, old: Note) -> bool:
 
 
 class Ledger:
-    """Use it inside a transaction, since it works on the notes as they were when it was made."""
+    """Use it inside a transaction, so that the notes it compares stay as they are."""
 
     def __init__(self, book: Notebook, dry_run: bool = False) -> None:
         self.book = book
         self.dry_run = dry_run
-        self._has_many = stored.count(book.db) > stored.FEW
-        self.notes = [] if self._has_many else book.all()
+        # Those that the note in hand is compared with.
+        self.notes: list[Note] = []
+        # By uid, what a dry run would have saved.
+        self._unsaved: dict[str, Note] = {}
 
     def _fetch_related(self, new: Note, named: list[Note]) -> None:
-        """Of very many notes, only those with words in common can be repeated or reversed."""
-        phrases = words.phrases(new.text[:2000])
-        related = [note for note, _ in self.book.with_phrases(phrases, _MAX_RELATED)]
-        related += self.book.with_uids([note.uid for note in named])
-        self.notes = list({note.uid: note for note in related + self.notes}.values())
+        """A note that is repeated or reversed has words in common, or names a rival."""
+        text = f"{new.text[:2000]} {new.evidence[0].quote[:600]}"
+        phrases = [*words.phrases(text), *wording.rivals_in(text)]
+        found = [
+            note
+            for db in self.book.databases()
+            for note in stored.most_alike(db, phrases, _MAX_RELATED)
+        ]
+        found += self.book.with_uids([note.uid for note in named])
+        if unsaved := self._unsaved:
+            topic = wording.topic_words(" ".join(phrases))
+            found = [unsaved.get(note.uid, note) for note in found] + heapq.nlargest(
+                _MAX_RELATED, unsaved.values(), lambda n: len(topic & wording.topic_words(n.text))
+            )
+        self.notes = list({note.uid: note for note in found}.values())
 
     def record(
         self, new: Note, confirms: Note | None = None, replaces: Note | None = None
     ) -> Outcome:
         """`confirms` and `replaces` name a relation that the words alone may not show."""
-        if self._has_many:
-            self._fetch_related(new, [note for note in (confirms, replaces) if note])
+        self._fetch_related(new, [note for note in (confirms, replaces) if note])
         standing = [note for note in self.notes if note.status in (ACTIVE, SUGGESTED)]
         named = [note for note in standing if replaces and note.uid == replaces.uid]
         for note in self.notes:
@@ -189,13 +201,11 @@ class Ledger:
             is_refused = note.state == DISMISSED and note.retired_by != BY_LLM
             if is_refused and not (is_asked_for or named) and _is_repeat(new, note):
                 return Outcome(KNOWN, note)
-        self.notes.append(new)
         return self._settle(ADDED, new, named)
 
     def accept(self, note: Note, action: str = CONFIRMED) -> Outcome:
         """Make a suggestion active, and weigh it against the others."""
-        if self._has_many:
-            self._fetch_related(note, [])
+        self._fetch_related(note, [])
         note.state = ACTIVE
         return self._settle(action, note, [])
 
@@ -271,5 +281,7 @@ class Ledger:
         return retired
 
     def _save(self, note: Note) -> None:
-        if not self.dry_run:
+        if self.dry_run:
+            self._unsaved[note.uid] = note
+        else:
             self.book.save(note)

@@ -42,6 +42,7 @@ def plain(text: str) -> str:
     return re.sub(r"['’*`]|(?<!\w)_|_(?!\w)", "", text)
 
 
+@lru_cache(maxsize=20_000)
 def topic_words(text: str) -> frozenset[str]:
     words = re.findall(_WORD, plain(text))
     return frozenset(stem(w) for w in words if w not in STOP_WORDS and w not in FILLER)
@@ -49,6 +50,13 @@ def topic_words(text: str) -> frozenset[str]:
 
 _RIVALS = [topic_words(" ".join(group)) for group in RIVALS]
 _NAMES = frozenset[str]().union(*_RIVALS, map(stem, TECHNOLOGIES))
+
+
+def rivals_in(text: str) -> list[str]:
+    """The names that could stand in place of those that the text has."""
+    own = _stance(text).words
+    groups = (group for group, stems in zip(RIVALS, _RIVALS, strict=True) if stems & own)
+    return sorted(name for group in groups for name in group)
 
 
 class _Stance:
@@ -79,6 +87,7 @@ class _Stance:
         self.scope = topic_words(" ".join(scopes)) - _MOTION - _NAMES
         self.favours = topic_words(affirmed) - _MOTION - self.against
         self.choices = topic_words(" ".join(re.findall(_CHOICE, affirmed))) - self.scope - _MOTION
+        self.rivals = [group for group in _RIVALS if group & self.favours]
         self.numbers = set(re.findall(r"\d+", words))
 
     def turns_down(self, other: "_Stance") -> bool:
@@ -135,7 +144,7 @@ def may_conflict(new_text: str, old_text: str) -> bool:
     narrower = bool(new.scope) and not old.scope and not new.announces_change
     if (new.turns_down(old) or old.turns_down(new)) and not narrower:
         return True
-    picks = [(group & new.favours, group & old.favours) for group in _RIVALS]
+    picks = [(group & new.favours, group & old.favours) for group in new.rivals]
     if any(len(ours) == len(theirs) == 1 and ours != theirs for ours, theirs in picks):
         is_same_sentence = overlap(new.favours - _NAMES, old.favours - _NAMES) >= 0.5
         if new.announces_change or is_same_sentence:
@@ -217,13 +226,14 @@ def says_again(new_text: str, old_text: str) -> bool:
     return is_alike and is_negative(new_text) == is_negative(old_text)
 
 
-def _in_order(text: str) -> list[str]:
+@lru_cache(maxsize=20_000)
+def _in_order(text: str) -> tuple[str, ...]:
     """Order matters: "lint before testing" is not "test before linting"."""
     words = re.findall(_WORD, re.sub(_REASON, "", plain(text)))
     kept = (
         w for w in words if w in ("before", "after") or (w not in STOP_WORDS and w not in FILLER)
     )
-    return [stem for stem in map(stem, kept) if stem not in _MOTION]
+    return tuple(stem for stem in map(stem, kept) if stem not in _MOTION)
 
 
 def subject_of(text: str) -> str:

@@ -120,18 +120,29 @@ def take_before(project: Project, db: sqlite3.Connection, reason: str) -> str:
         return take(folder_of(project), db, reason)
 
 
+def of_today(folder: str, db: sqlite3.Connection) -> Backup | None:
+    """The daily one, unless a restore has since given the memory's rows other numbers."""
+    wanted = (time.strftime("%Y%m%d", time.gmtime()), DAILY, get_meta(db, "memory_id"))
+    for backup in listed(folder):
+        if (backup.stamp[:8], backup.reason, backup.memory_id) == wanted:
+            with suppress(sqlite3.Error), closing(database.open_read_only(backup.path)) as copy:
+                if get_meta(copy, "absorbed") == get_meta(db, "absorbed"):
+                    return backup
+    return None
+
+
+def is_small(db: sqlite3.Connection) -> bool:
+    query = "SELECT page_count * page_size <= ? FROM pragma_page_count, pragma_page_size"
+    return bool(db.execute(query, [_SMALL_BYTES]).fetchone()[0])
+
+
 def take_daily(folder: str, db: sqlite3.Connection) -> None:
-    today, memory_id = time.strftime("%Y%m%d", time.gmtime()), get_meta(db, "memory_id")
-    everything = listed(folder)
-    done = any(
-        (b.stamp[:8], b.reason, b.memory_id) == (today, DAILY, memory_id) for b in everything
-    )
-    size, has_content = db.execute(
-        "SELECT page_count * page_size, EXISTS (SELECT 1 FROM events) OR "
-        "EXISTS (SELECT 1 FROM notes) OR EXISTS (SELECT 1 FROM documents)"
-        " FROM pragma_page_count, pragma_page_size"
+    memory_id, everything = get_meta(db, "memory_id"), listed(folder)
+    [has_content] = db.execute(
+        "SELECT EXISTS (SELECT 1 FROM events) OR EXISTS (SELECT 1 FROM notes)"
+        " OR EXISTS (SELECT 1 FROM documents)"
     ).fetchone()
-    if has_content and (not done or size <= _SMALL_BYTES):
+    if has_content and (is_small(db) or not of_today(folder, db)):
         take(folder, db, DAILY)
     # Of the memories that came before this one, the last backup of the last few is enough.
     former = [backup for backup in everything if backup.memory_id != memory_id]

@@ -18,16 +18,21 @@ from memory_rlm.store.schema import NOTE_IS_SORTED, NOTE_SORT, NOTE_TIME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
 # Up to this many notes, all are looked at.
 FEW = 1000
 _FOREMOST_OF_A_SORT = 150
+_MAX_WITH_PHRASE, _MAX_COMMON_PHRASES = 200, 6
 
 
 def select(db: Connection, clauses: str = "", *parameters: object) -> list[Note]:
     rows = db.execute(f"SELECT number, fields FROM notes {clauses} ORDER BY number", parameters)
     return [Note.from_dict(json.loads(fields) | {"number": number}) for number, fields in rows]
+
+
+def by_numbers(db: Connection, numbers: Iterable[int]) -> list[Note]:
+    return select(db, "WHERE number IN (SELECT value FROM json_each(?))", json.dumps(list(numbers)))
 
 
 def in_state(db: Connection, state: str) -> list[Note]:
@@ -85,7 +90,7 @@ def foremost(db: Connection) -> list[Note]:
     sort, chosen = "", []
     while sort := db.execute(next_sort, [sort]).fetchone()[0]:
         chosen += [number for (number,) in db.execute(latest, [sort])]
-    return select(db, "WHERE number IN (SELECT value FROM json_each(?))", json.dumps(chosen))
+    return by_numbers(db, chosen)
 
 
 def save(db: Connection, note: Note) -> None:
@@ -140,9 +145,36 @@ def _with_phrases(
         )
         rows = db.execute(query, (json.dumps(list(hits)), json.dumps(kinds)))
         hits = {number: hits[number] for (number,) in rows}
-    best = json.dumps(sorted(hits, key=lambda number: (-len(hits[number]), -number))[:limit])
-    found = select(db, "WHERE number IN (SELECT value FROM json_each(?))", best)
+    best = sorted(hits, key=lambda number: (-len(hits[number]), -number))[:limit]
+    found = by_numbers(db, best)
     return [(note, hits[note.number]) for note in found]
+
+
+def most_alike(db: Connection, phrases: list[str], limit: int) -> list[Note]:
+    """All notes if they are few, or else those that have most of the phrases. Rare ones count most.
+
+    Of a common phrase only the latest notes are looked at, so the time does not grow with them.
+    """
+    if not db.execute("SELECT 1 FROM notes LIMIT 1 OFFSET ?", [limit]).fetchone():
+        return select(db)
+    query = "SELECT rowid FROM note_index WHERE note_index MATCH ? ORDER BY rowid DESC LIMIT ?"
+    singly = [f"({words.match_expression(words.forms(p, english=True))})" for p in phrases]
+    scores: dict[int, float] = {}
+    common = []
+    for expression in singly:
+        rows = db.execute(query, (expression, _MAX_WITH_PHRASE)).fetchall()
+        for (number,) in rows:
+            scores[number] = scores.get(number, 0) + len(rows) ** -0.5
+        if len(rows) == _MAX_WITH_PHRASE:
+            common.append(expression)
+    # An old note may have only common phrases, but few have all of them or all but one.
+    common = common[:_MAX_COMMON_PHRASES]
+    for left_out in (None, *common) if len(common) > 1 else ():
+        together = " AND ".join(each for each in common if each != left_out)
+        for (number,) in db.execute(query, (together, limit // 5)):
+            scores[number] = scores.get(number, 0) + 1 / len(common)
+    best = sorted(scores, key=lambda number: (-scores[number], -number))[:limit]
+    return by_numbers(db, best)
 
 
 class Notebook:

@@ -1,6 +1,7 @@
 """The distiller that needs no LLM."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from memory_rlm.capture import authorship
@@ -31,35 +32,36 @@ def is_taken_back(quote: str, source: Event, events: list[Event]) -> bool:
     )
 
 
-def _is_echo(quote: str, prompt: Event, events: list[Event]) -> bool:
+def _is_echo(quote: str, prompt: Event, replies: list[Event]) -> bool:
     """Whether the person may have copied it from what the assistant wrote."""
     if len(quote) < _MIN_ECHO:
         return False
     passage = plain(quote).rstrip(".")
-    replies = [e for e in events if e.type == EXPLANATION and e.time < prompt.time]
-    return any(passage in plain(reply.text) for reply in replies[-_MAX_ECHOED_REPLIES:])
+    end = bisect_left(replies, prompt.time, key=lambda reply: reply.time)
+    latest = replies[max(end - _MAX_ECHOED_REPLIES, 0) : end]
+    return any(passage in plain(reply.text) for reply in latest)
 
 
-def _statements(event: Event, events: list[Event]) -> list[statements.Statement]:
+def _statements(event: Event, replies: list[Event]) -> list[statements.Statement]:
     if event.type == REQUEST:
         found = statements.from_user(authorship.typed(event))
         for statement in found:
             # An answer leans on its question, unless it says itself that it lasts.
             leans = "question" in event.detail and not statement.is_outspoken
-            if leans or _is_echo(statement.quote, event, events):
+            if leans or _is_echo(statement.quote, event, replies):
                 statement.is_certain = False
         return found
     is_reply = event.type == EXPLANATION and not event.agent and not event.is_rewound
     if is_reply and re.search("because|since|so that", event.text):
         choices = statements.from_assistant(event.text)
-        return [choice for choice in choices if not is_taken_back(choice.quote, event, events)]
+        return [choice for choice in choices if not is_taken_back(choice.quote, event, replies)]
     return []
 
 
-def said_in(event: Event, events: list[Event]) -> Iterator[Note]:
-    """The notes that a prompt or reply gives. `events` are those of its session."""
+def said_in(event: Event, replies: list[Event]) -> Iterator[Note]:
+    """The notes that a prompt or reply gives. `replies` are its session's, oldest first."""
     basis = "user" if event.type == REQUEST else "assistant"
-    for statement in _statements(event, events)[:_MAX_NOTES_PER_MESSAGE]:
+    for statement in _statements(event, replies)[:_MAX_NOTES_PER_MESSAGE]:
         yield Note(
             statement.kind,
             statement.quote,
@@ -76,7 +78,8 @@ def notes_from(events: list[Event], after: int) -> list[Note]:
     """The notes that a session's events give, but for those that rest on events up to `after`."""
     events = [event for event in events if not event.is_rewound]
     proven = [*outcomes.project_commands(events), *outcomes.fixes(events)]
-    found = [note for event in events if event.number > after for note in said_in(event, events)]
+    replies = [event for event in events if event.type == EXPLANATION]
+    found = [note for event in events if event.number > after for note in said_in(event, replies)]
     found += [note for note in proven if max(note.evidence[0].events) > after]
     return sorted(found, key=lambda note: note.created)
 

@@ -6,6 +6,7 @@ import time
 from sqlite3 import Connection
 
 from memory_rlm.core.errors import ProviderError, RefusedRequest
+from memory_rlm.core.event import EXPLANATION
 from memory_rlm.core.note import SUGGESTED
 from memory_rlm.core.project import Project
 from memory_rlm.core.redact import scrub
@@ -75,8 +76,8 @@ class Distiller:
 
     def certain_in(self, prompt: Event) -> None:
         """Record one prompt's certain statements, ahead of the rest of its session."""
-        events = history.of_session(self.db, prompt.session_id)
-        found = [] if prompt.is_rewound else by_rules.said_in(prompt, events)
+        replies = history.of_session(self.db, prompt.session_id, [EXPLANATION])
+        found = [] if prompt.is_rewound else by_rules.said_in(prompt, replies)
         waiting = [note for note in found if note.state != SUGGESTED][::-1]
         while waiting:
             self._record_some(waiting)
