@@ -126,6 +126,7 @@ class Memory:
         regex: bool = False,
         dry_run: bool = False,
         confirm: Callable[[forgetting.Forgotten], None] | None = None,
+        report: forgetting.Report = lambda *_: None,
     ) -> forgetting.Forgotten:
         """Erase for good. Several ids, as a list or in one string, take one rewrite of the files.
 
@@ -138,7 +139,7 @@ class Memory:
                 preview = forgetting.needing_consent(self.project, editor.book, target)
                 if preview:
                     confirm(preview)
-            return forgetting.forget(self.project, editor.book, target, dry_run)
+            return forgetting.forget(self.project, editor.book, target, dry_run, report)
 
     def other(self, name: str) -> tuple["Memory", str]:
         """The read-only memory of an opted-in project (or this one), and that project's name."""

@@ -146,7 +146,7 @@ def test_a_young_memory_recalls_despite_new_words(past):
 
 
 def test_a_large_memorys_common_words_do_not_count_as_missing(past, monkeypatch):
-    monkeypatch.setattr("memory_rlm.search.matching._MAX_ROWS", 3)
+    monkeypatch.setattr("memory_rlm.search.matching._HURRIED_ROWS", (3,))
     for number in range(5):
         past.reply(f"The nightly branch build of rows {number}", "later")
     [hit] = Memory(past.root).search("streaming rows batches", limit=1)

@@ -76,7 +76,9 @@ def test_forget_takes_several_ids_in_one_rewrite(box, monkeypatch):
     assert box.texts() == before and len(box.notes()) == 3
 
     rewritten, wipe = [], erasure.wipe_free_space
-    monkeypatch.setattr(erasure, "wipe_free_space", lambda db: rewritten.append(db) or wipe(db))
+    monkeypatch.setattr(
+        erasure, "wipe_free_space", lambda db, *a: rewritten.append(db) or wipe(db, *a)
+    )
     named = [rule.id, f"[{other}]", source, source, FIRST[:8]]
     preview = box.json("forget", *named, "--dry-run")
     result = box.json("forget", *named)

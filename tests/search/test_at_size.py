@@ -9,49 +9,56 @@ from memory_rlm.store import fulltext, passages, vectors
 
 
 def test_a_common_word_counts_beyond_the_rows_that_are_read(box, monkeypatch):
-    monkeypatch.setattr(matching, "_MAX_ROWS", 3)
+    monkeypatch.setattr(matching, "_MAX_ROWS", (3, 3))
     for text in ("walrus tusk", "walrus fin", *(f"tusk {n}" for n in range(8))):
         box.reply(text)
     with box.db() as db:
         matches = matching.Matches(db, "", ["tusk", "walrus"], fulltext.Filters())
-    assert list(map(passages.event_of, matching.best(matches.own, 3))) == [1, 2, 10]
-    assert max(matches.own.values()) == pytest.approx(1)
+    shares = matches.leading(3)
+    assert list(map(passages.event_of, matching.best(shares, 3))) == [1, 2, 10]
+    assert max(shares.values()) == pytest.approx(1)
     assert 0 < matches.weights["tusk"] < matches.weights["walrus"]
 
 
-def test_a_change_of_the_vectors_reads_only_its_block(box, monkeypatch):
-    monkeypatch.setattr(matrix, "_ITEMS_PER_READ", 10)
-    rows = numpy.random.default_rng(1).normal(size=(60, 64)).astype(numpy.float32)
+@pytest.mark.parametrize("fine_rows", [100, 10])
+def test_vectors_follow_their_file_and_an_addition_reads_only_itself(box, monkeypatch, fine_rows):
+    monkeypatch.setattr(matrix, "_ROWS_PER_BLOCK", 10)
+    monkeypatch.setattr(matrix, "_MAX_FINE_ROWS", fine_rows)
+    monkeypatch.setattr(matrix, "_SHORTLIST", 15)
+    rows = numpy.random.default_rng(1).normal(size=(60, 200)).astype(numpy.float32)
     rows /= numpy.linalg.norm(rows, axis=1, keepdims=True)
-    held, read = matrix.Matrix(), []
+    held, read, block = matrix.Matrix(), [], matrix._Block
+    monkeypatch.setattr(matrix, "_Block", lambda found: read.extend(found) or block(found))
     with vectors.opened(box.project, create=True) as db:
         space = vectors.Space(db, "model")
         space.reset(b"probe")
-        original = space.rows
-        space.rows = lambda corpus, items: read.extend(items) or original(corpus, items)
 
         def change(**items):
             keys = {item: {b"%d" % n for n in numbers} for item, numbers in items.items()}
-            space.put("event", keys, {b"%d" % n: embedding.packed(r) for n, r in enumerate(rows)})
+            space.put("note", keys, {b"%d" % n: embedding.packed(r) for n, r in enumerate(rows)})
+
+        def nearest(vector, count):
             read.clear()
-            held.follow(space, "event", object())
+            held.follow(space, "note")
+            return held.nearest(space, "note", vector, 0, count)
 
         change(**{f"i{n:02}": [n] for n in range(50)})
-        exact = {f"i{n:02}": float(rows[n] @ rows[7]) for n in range(50)}
-        leading = dict(sorted(exact.items(), key=lambda pair: pair[1])[-3:])
-        assert held.nearest(rows[7], 0, 3) == pytest.approx(leading, abs=0.01)
+        query = 0.8 * rows[7] + 0.6 * rows[45]
+        exact = {f"i{n:02}": float(rows[n] @ query) for n in (7, 45)}
+        assert nearest(query, 2) == pytest.approx(exact, abs=0.01)
         change(new=[50, 51])
-        assert read == ["new"]
-        assert held.nearest(rows[51], 0, 60)["new"] == pytest.approx(1, abs=0.01)
+        assert nearest(rows[51], 60)["new"] == pytest.approx(1, abs=0.01)
+        assert [item for item, _ in read] == ["new", "new"]
         change(i07=[], i08=[55])
-        assert len(read) == 10
-        assert "i07" not in held.nearest(rows[7], 0, 60)
-        assert list(held.nearest(rows[55], 0, 1)) == ["i08"]
+        assert "i07" not in nearest(rows[7], 60)
+        assert list(nearest(rows[55], 1)) == ["i08"]
+        vectors.forget(box.project, [], ["i49"])
+        assert "i49" not in nearest(rows[49], 60)
 
         space.reset(b"another probe")
         rows = -rows
         change(**{f"i{n:02}": [n] for n in range(50)})
-        assert list(held.nearest(rows[30], 0, 1)) == ["i30"]
+        assert list(nearest(rows[30], 1)) == ["i30"]
 
 
 @pytest.mark.parametrize("phrase", ["retry header", "retries", "io"])

@@ -1,5 +1,6 @@
 """Hybrid search, with the real default model and with providers played by a local server."""
 
+import asyncio
 import json
 import os
 import sqlite3
@@ -13,10 +14,11 @@ from pathlib import Path
 
 import pytest
 from support.local_server import serving
+from support.mcp_client import over_stdio
 from support.transcripts import Transcript
 
 from memory_rlm import Memory
-from memory_rlm.search import periods
+from memory_rlm.search import embedding, periods
 from memory_rlm.store import vectors
 
 ANSWER = "Customers were charged twice because the webhook was delivered two times."
@@ -99,6 +101,27 @@ def test_eval_similarity_and_consolidation(local):
     assert "[n2]" in report and "[n3]" not in report
 
 
+def test_a_running_server_embeds_new_turns_and_notes(local):
+    local.cli("index")
+
+    async def use(client):
+        async def is_found(query, text):
+            found = await client.call_tool("memory_search", {"query": query, "mode": "semantic"})
+            return text in found.content[0].text
+
+        assert await is_found(PARAPHRASE, "charged twice")
+        local.reply("The walrus has two long tusks.", "later")
+        local.remember("Releases go out on Tuesdays")
+        deadline = time.monotonic() + 60
+        for query, text in (("arctic animal teeth", "walrus"), ("weekday we ship", "Tuesdays")):
+            while not await is_found(query, text):
+                assert time.monotonic() < deadline
+                await asyncio.sleep(0.2)
+
+    over_stdio(local, use)
+    assert local.log == "" and not local.workers()
+
+
 class Provider:
     def __init__(self):
         self.inputs, self.salt, self.status = [], "", 200
@@ -140,6 +163,24 @@ def test_a_provider(box, name):
     box.write(".claude/memory-rlm.toml", "")
     assert box.json("embedding", "stats")["models"][0]["vectors"] == 2
     assert box.cli("embedding", "clean").stdout == "Dropped 2 vectors.\n"
+
+
+def test_of_many_events_what_the_latest_work_concluded_is_embedded_first(box, monkeypatch):
+    monkeypatch.setattr(embedding, "_FEW_EVENTS", 2)
+    monkeypatch.setattr(embedding, "_BATCH", 1)
+    said = []
+    for subject in ("walrus", "quokka"):
+        reply = f"The {subject} parser skipped the last line, because it waited for a line break."
+        said.append([f"Fix the {subject} parser", "Let me look:", reply])
+        box.prompt(said[-1][0], subject)
+        box.reply(said[-1][1], subject)
+        box.reply(said[-1][2], subject)
+    provider = Provider()
+    with serving(provider.answer) as address:
+        box.configure(f'[embedding]\nprovider = "openai"\nbase_url = "{address}"')
+        box.cli("index")
+    order = [text for text in provider.inputs if text in said[0] + said[1]]
+    assert order == [said[1][2], said[1][0], said[0][2], said[0][0], "Let me look:"]
 
 
 def test_documents_go_to_a_provider_only_on_request(box):

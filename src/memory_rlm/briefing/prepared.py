@@ -11,7 +11,7 @@ from memory_rlm.briefing import host_files, receipts
 from memory_rlm.capture.quoting import age
 from memory_rlm.core import folders
 from memory_rlm.core.text import utf16_length
-from memory_rlm.store import sessions
+from memory_rlm.store import database, sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,16 +25,10 @@ def path_of(project: Project) -> str:
     return os.path.join(project.state_folder, name)
 
 
-def _database_stamps(path: str) -> list[object]:
-    """Merely opening a database makes an empty WAL."""
-    log = folders.stamp(f"{path}-wal")
-    return [folders.stamp(path), log if log and log[0] else None]
-
-
 def state_of(project: Project, databases: list[str], paths: list[str]) -> str:
     """It changes with the release, the settings, what the host says, and any of these files."""
     settings = [__version__, project.work_folder, project.store_path, vars(project.config)]
-    stamps = [*map(_database_stamps, databases), *map(folders.stamp, paths)]
+    stamps = [*map(database.stamp_of, databases), *map(folders.stamp, paths)]
     return folders.checksum(ascii([settings, stamps]) + host_files.read(project))
 
 

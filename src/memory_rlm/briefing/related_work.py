@@ -65,10 +65,12 @@ def _familiarity(matches: Matches) -> float:
 
 def find(matches: Matches, text: str, near: Nearness, held: set[int]) -> list[Related]:
     """The likeliest first. `held` are the events that the session still has in its context."""
-    db = matches.db
-    scores = matches.own | {k: matches.own.get(k, 0) + value for k, value in near.events.items()}
-    keys = [k for k in matching.best(scores, _PASSAGES + 4 * len(held)) if k >= passages.FIRST_KEY]
+    db, wanted = matches.db, _PASSAGES + 4 * len(held)
+    matches.consider(set(near.events))
+    scores = matches.leading(wanted) | {k: matches.own(k) + v for k, v in near.events.items()}
+    keys = [k for k in matching.best(scores, wanted) if k >= passages.FIRST_KEY]
     keys = [key for key in keys if passages.event_of(key) not in held][:_PASSAGES]
+    matches.consider(set(keys))
     owners = pieces.of_events(db, set(map(passages.event_of, keys)))
     keys_of: dict[int, list[int]] = {}
     for key in keys:
@@ -89,7 +91,7 @@ def find(matches: Matches, text: str, near: Nearness, held: set[int]) -> list[Re
         single = [phrase for phrase in shared if " " not in phrase] or list(shared)
         each.shared_words = len(single)
         each.described = shares.get(piece.number, 0)
-        each.passage = max((matches.own.get(key, 0) for key in each.keys), default=0)
+        each.passage = max(map(matches.own, each.keys), default=0)
         each.familiar = _familiarity(matches)
         names = map(phrasing.subject_words, (piece.title, piece.asked))
         each.title = max(len(name & asked) / (len(name) + 1) for name in names)

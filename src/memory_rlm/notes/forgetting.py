@@ -7,8 +7,10 @@ import re
 import sqlite3
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from memory_rlm.capture import enclosing, importer
 from memory_rlm.capture.rust import erasing as legacy_erasing
@@ -47,8 +49,12 @@ _MIN_PATTERN_LENGTH = 3
 # A pattern that takes more items than this is erased only after a yes.
 MAX_UNASKED = 10
 _LEGACY_WAIT_SECONDS = 600
+_MAX_THREADS = 4
 # In the project's state folder: the runs of checks, and which branches were found merged.
 _CACHES = (os.path.join("checks", "*.json"), "*-verdicts.json")
+
+# It is told how many files are wiped, and of how many.
+Report = Callable[[int, int], None]
 
 
 @dataclass
@@ -94,17 +100,26 @@ def needing_consent(project: Project, book: Notebook, target: Target) -> Forgott
     return preview if preview.is_wide else None
 
 
-def forget(project: Project, book: Notebook, target: Target, dry_run: bool = False) -> Forgotten:
+def forget(
+    project: Project,
+    book: Notebook,
+    target: Target,
+    dry_run: bool = False,
+    report: Report = lambda *_: None,
+) -> Forgotten:
     """Erase the target. No backup is taken first, since it would keep what is to go."""
     if not dry_run or target.pattern:
         # What is still unread must be stored to be recognised, or it would arrive later.
         spool.drain(project, book.db)
         importer.catch_up(project, book.db)
-    return _Eraser(project, book, target, dry_run).run()
+    return _Eraser(project, book, target, dry_run, report).run()
 
 
 class _Eraser:
-    def __init__(self, project: Project, book: Notebook, target: Target, dry_run: bool) -> None:
+    def __init__(
+        self, project: Project, book: Notebook, target: Target, dry_run: bool, report: Report
+    ) -> None:
+        self.report = report
         self.project = project
         self.book = book
         self.target = target
@@ -113,6 +128,8 @@ class _Eraser:
         # The events and notes of every database, for finding the old rows that they came from.
         self._erased = Erasure()
         self._inside_words = 0
+        # The backups from which something was deleted, and whose free space may still hold it.
+        self._backups: list[str] = []
 
     def run(self) -> Forgotten:
         project, book, target, result = self.project, self.book, self.target, self.result
@@ -122,10 +139,11 @@ class _Eraser:
         with backups.locked(project):
             for db in book.databases():
                 self._in_memory(db)
-            if not self.dry_run:
-                vectors.forget(project, result.vectors_of, [note.uid for note in result.notes])
-                self._in_caches()
+            uids = [note.uid for note in result.notes]
             result.warnings += clean_copies(project, self._in_copy)
+            if not self.dry_run:
+                self._in_caches()
+                self._wipe(uids)
             self._in_legacy_backups()
             if not self.dry_run and (target.pattern or target.documents):
                 result.warnings += indexing.erase(project, book.db, files, list(result.documents))
@@ -151,10 +169,28 @@ class _Eraser:
                 return
             whole = map(tombstones.of_session, target.sessions)
             self._carry_out(db, plan, [*whole, *target.documents.intersection(result.documents)])
-        if not erasure.wipe_free_space(db):
+
+    def _wipe(self, note_uids: list[str]) -> None:
+        """Each file is written anew, which takes long, so they are done side by side."""
+        result, databases = self.result, self.book.databases()
+        of_events = bool(self._erased.events or self.target.pattern or self.target.sessions)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+            own = [pool.submit(erasure.wipe_free_space, db, of_events) for db in databases]
+            own_vectors = pool.submit(vectors.forget, self.project, result.vectors_of, note_uids)
+            copies = {
+                pool.submit(erasure.wipe_backup, path, of_events): path for path in self._backups
+            }
+            jobs: list[Future[Any]] = [*own, own_vectors, *copies]
+            for done, _ in enumerate(as_completed(jobs), 1):
+                self.report(done, len(jobs))
+        own_vectors.result()
+        if False in [job.result() for job in own]:
             result.warnings.append(
                 "another process is reading the memory, so its log keeps the text until that ends"
             )
+        for job, path in copies.items():
+            if error := job.exception():
+                result.warnings.append(_not_cleaned(path, error))
 
     def _count(self, plan: Erasure) -> None:
         self.result.events += plan.events
@@ -210,7 +246,10 @@ class _Eraser:
         if not self.dry_run:
             result.documents |= {copy.id: copy.name for copy in plan.copies}
             self._carry_out(db, plan, [])
-            erasure.wipe_free_space(db)
+            if os.path.dirname(path) not in map(backups.folder_of, (self.project, None)):
+                erasure.wipe_free_space(db)
+            elif self.target.pattern or self.target.sessions or not plan.is_empty:
+                self._backups.append(path)
 
     def _in_caches(self) -> None:
         """Each of these files is made again when it is needed."""
@@ -231,9 +270,7 @@ class _Eraser:
                     rows = legacy_erasing.erase(path, self.target, self._erased, self.dry_run)
                 self.result.old_rows += rows
             except (sqlite3.Error, StoreError) as error:
-                self.result.warnings.append(
-                    f"{path} could not be cleaned ({error}); delete it to be sure"
-                )
+                self.result.warnings.append(_not_cleaned(path, error))
 
     def _in_repositories_below(self) -> None:
         """They have copied the turns that edited their files."""
@@ -250,7 +287,7 @@ class _Eraser:
             with closing(project_db.connect(below)) as db, Notebook(db) as book:
                 for copy in enclosing.copies_from(db, source):
                     if (copy.session_id, copy.time) in erased:
-                        _Eraser(below, book, Target(events=[copy]), dry_run=False).run()
+                        _Eraser(below, book, Target(events=[copy]), False, self.report).run()
 
     def _what_is_left(self) -> list[str]:
         project = self.project
@@ -275,6 +312,10 @@ class _Eraser:
         return warnings
 
 
+def _not_cleaned(path: str, error: BaseException) -> str:
+    return f"{path} could not be cleaned ({error}); delete it to be sure"
+
+
 def clean_copies(project: Project, clean: Callable[[str, sqlite3.Connection], object]) -> list[str]:
     """Pass the archive and each backup to `clean`, and return what may be left.
 
@@ -294,7 +335,7 @@ def clean_copies(project: Project, clean: Callable[[str, sqlite3.Connection], ob
             with closing(database.open_file(path)) as db:
                 clean(path, db)
         except (sqlite3.Error, StoreError) as error:
-            warnings.append(f"{path} could not be cleaned ({error}); delete it to be sure")
+            warnings.append(_not_cleaned(path, error))
     return warnings
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from sqlite3 import Connection
 
 from memory_rlm.core.config import Config
@@ -109,7 +110,7 @@ def _add_signals_of_piece(
     group: list[Found], matches: Matches, subject: float, near: float
 ) -> None:
     prose = [each for each in group if each.is_passage]
-    first, second, third, *_ = sorted([0, 0, 0, *(matches.own.get(e.key, 0) for e in prose)])[::-1]
+    first, second, third, *_ = sorted([0, 0, 0, *(matches.own(e.key) for e in prose)])[::-1]
     best_words = (4 * first + second + third) / 6
     all_words = matches.weight_of(matches.found_in(each.key for each in prose))
     best_near = max(each.near for each in group)
@@ -197,7 +198,13 @@ def ranked(
     db, near = matches.db, meaning.rows
     if filters.is_narrowing:
         near = {key: near[key] for key in fulltext.passing(db, list(near), filters)}
-    seeds = matching.best_of_each_sort(matches.own, ranking.SEEDS * count, 3 * count)
+    # A long edit has many words by chance, so events do not compete with passages here.
+    seeds: list[int] = []
+    worded: dict[int, float] = {}
+    for is_prose, wanted in ((True, ranking.SEEDS * count), (False, 3 * count)):
+        leading = matches.leading(sys.maxsize if period else wanted, is_prose)
+        seeds += matching.best(leading, wanted)
+        worded |= leading
     seeds += [
         k
         for k in matching.best(near, ranking.SEEDS * count // 2)
@@ -205,9 +212,9 @@ def ranked(
     ]
     if period:
         timely = fulltext.passing(
-            db, list(matches.own), fulltext.Filters(since=period[0], until=period[1])
+            db, list(worded), fulltext.Filters(since=period[0], until=period[1])
         )
-        seeds += matching.best({key: matches.own[key] for key in timely}, 3 * count)
+        seeds += matching.best({key: worded[key] for key in timely}, 3 * count)
     named = matches.phrases_by_piece("subject")
     subjects = {number: matches.weight_of(phrases) for number, phrases in named.items()}
     keys = set(seeds)
@@ -226,18 +233,19 @@ def ranked(
     owners = pieces.of_events(db, set(map(passages.event_of, keys)))
     known = {piece.number: piece for piece in pieces.by_numbers(db, set(owners.values()))}
     groups: dict[int, list[Found]] = {}
-    for key in keys:
+    places = {key: _surroundings(key, turns.get(passages.event_of(key), {})) for key in keys}
+    matches.consider({key for around in places.values() for key, _ in around})
+    for key, around in places.items():
         number = passages.event_of(key)
         each = Found(key, known.get(owners.get(number, 0)))
-        around = _surroundings(key, turns.get(number, {}))
         each.words, each.near = matches.share(around), near.get(key, 0)
-        each.near_around = max(near.get(other, 0) * (weight > 0.4) for other, weight in around)
+        each.near_around = max([near.get(other, 0) for other, weight in around if weight > 0.4])
         groups.setdefault(owners.get(number, -number), []).append(each)
     for number, group in groups.items():
         _add_signals_of_piece(group, matches, subjects.get(number, 0), meaning.works.get(number, 0))
     found = [each for group in groups.values() for each in group]
     for each in found:
-        each.relevance = _relevance(each, meaning, bool(matches.own))
+        each.relevance = _relevance(each, meaning, bool(worded))
     found.sort(key=lambda each: (not each.is_passage, -each.relevance, -each.key))
     prose = [each for each in found if each.is_passage]
     found = _with_texts(db, prose[: ranking.READ_PER_RESULT * count] + found[len(prose) :])

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Collection, Iterable
+from operator import itemgetter
 from sqlite3 import Connection
 
 from memory_rlm.search import ranking
+from memory_rlm.search.postings import Postings
 from memory_rlm.store import fulltext, passages, pieces, words
 from memory_rlm.work.phrasing import EVERYDAY
 
-# Of a commoner word, only the rows that also have a rarer one are read.
-_MAX_ROWS = 8000
+# How many passages, and how many other events, the rarest phrases of a query may have together.
+_MAX_ROWS = (10_000, 3000)
 # In a hook, someone is waiting.
-_HURRIED_ROWS = 2500
-_MAX_RARE_PHRASES = 12
+_HURRIED_ROWS = (5000,)
+_MAX_PHRASES = 24
 _MAX_PIECES = 3000
 # Other forms are looked for only if the word itself is in fewer rows than this.
 _FEW_ROWS = 300
@@ -25,7 +27,7 @@ _ASKING = frozenset(
 
 
 class Matches:
-    """`weights` add up to 1, and a rarer phrase has more. `own` is each row's share of them."""
+    """`weights` add up to 1, and a rarer phrase has more. A row's share is of those that it has."""
 
     def __init__(
         self,
@@ -40,21 +42,19 @@ class Matches:
 
         The passages of the events in `besides` count as not being there.
         """
-        self._absent = {passages.key_of(n, index) for n in besides for index in range(4)}
         self.db = db
-        self._limit = _HURRIED_ROWS if hurry else _MAX_ROWS
-        self._ranges = (True,) if hurry else (True, False)
-        self._filters = filters
-        english = words.is_english(text)
+        limits = _HURRIED_ROWS if hurry else _MAX_ROWS
+        self._sorts = [Postings(db, not n, limit, filters) for n, limit in enumerate(limits)]
         self._expressions: dict[str, str] = {}
-        self.counts: dict[str, float] = {}
+        english = words.is_english(text)
+        for phrase in phrases[:_MAX_PHRASES]:
+            self._look_up(phrase, words.forms(phrase, english))
+        for sort in self._sorts:
+            sort.complete()
         # By phrase, those of `besides` that have it.
         self.absent_events: dict[str, set[int]] = {}
-        # By phrase, the rows that have it, and those that have only another form of it.
-        self._rows: dict[str, set[int]] = {}
-        self._other_rows: dict[str, set[int]] = {}
-        cut_short = [p for p in phrases if not self._look_up(p, words.forms(p, english))]
-        self._complete(cut_short)
+        self._leave_out({passages.key_of(n, index) for n in besides for index in range(4)})
+        self.counts = {phrase: self._count(phrase) for phrase in self._expressions}
 
         self.total = total = max(fulltext.size(db), *self.counts.values(), 1)
         weights = {
@@ -65,79 +65,79 @@ class Matches:
         self.weights = {
             phrase: weight / sum(weights.values()) for phrase, weight in weights.items()
         }
-        self.own: dict[int, float] = {}
-        for phrase, weight in self.weights.items():
-            self._add(self._rows[phrase], weight)
-            self._add(self._other_rows[phrase], weight * ranking.OTHER_FORM_WEIGHT)
+        # By row, a bit for each phrase that it has in any form, and for each that it has as typed.
+        self._bits: dict[int, int] = {}
+        self._exact_bits: dict[int, int] = {}
+        self._weights_by_bits: dict[int, float] = {}
 
-    def _read(self, expression: str, filters: fulltext.Filters | None = None) -> list[list[int]]:
-        return [
-            fulltext.having(self.db, expression, prose, self._limit, filters)
-            for prose in self._ranges
-        ]
-
-    def _look_up(self, phrase: str, forms: list[str]) -> bool:
-        """Return whether all its rows were read."""
+    def _look_up(self, phrase: str, forms: list[str]) -> None:
         exact = words.match_expression([form for form in forms if form[-1] != "*"])
         self._expressions[phrase] = exact
-        found = self._read(exact)
-        others: list[int] = []
-        if forms[-1][-1] == "*" and sum(map(len, found)) < _FEW_ROWS:
+        for sort in self._sorts:
+            sort.look_up(phrase, exact)
+        if forms[-1][-1] == "*" and sum(sort.counts[phrase] for sort in self._sorts) < _FEW_ROWS:
             self._expressions[phrase] = words.match_expression(forms)
-            only_others = f'{words.match_expression(forms[-1:])} NOT "{phrase}"'
-            others = [key for keys in self._read(only_others, self._filters) for key in keys]
-        counts = [fulltext.count_from(self.db, keys, self._limit) for keys in found]
-        if absent := self._absent.intersection(found[0]):
-            counts[0] -= len(absent)
-            self.absent_events[phrase] = set(map(passages.event_of, absent))
-        others = [key for key in others if key not in self._absent]
+            for sort in self._sorts:
+                sort.look_up_others(phrase, f'{words.match_expression(forms[-1:])} NOT "{phrase}"')
+
+    def _leave_out(self, keys: set[int]) -> None:
+        prose = self._sorts[0]
+        for phrase, rows in prose.rows.items():
+            prose.other_rows[phrase] -= keys
+            if absent := rows & keys:
+                rows -= absent
+                prose.counts[phrase] -= len(absent)
+                self.absent_events[phrase] = set(map(passages.event_of, absent))
+
+    def _count(self, phrase: str) -> float:
+        in_prose, *in_others = (sort.counts[phrase] for sort in self._sorts)
         # Code repeats a name many times over for each time that someone speaks of it.
-        self.counts[phrase] = counts[0] + ranking.TOOL_ROW_WEIGHT * sum(counts[1:]) or len(others)
-        if self._filters.is_narrowing:
-            found = self._read(exact, self._filters)
-        self._rows[phrase], self._other_rows[phrase] = (
-            set().union(*found) - self._absent,
-            set(others),
-        )
-        return all(len(keys) < self._limit for keys in found)
+        count = in_prose + ranking.TOOL_ROW_WEIGHT * sum(in_others)
+        return count or sum(len(sort.other_rows[phrase]) for sort in self._sorts)
 
-    def _complete(self, common: list[str]) -> None:
-        """The newest rows of a common word are read. Add the older ones that could matter."""
-        known = [phrase for phrase, count in self.counts.items() if count]
-        known.sort(key=self.counts.__getitem__)
-        for phrase in common:
-            # Rows that have only common words are too many to matter.
-            rarer = [each for each in known if each not in common] or known[: known.index(phrase)][
-                :1
-            ]
-            if either := " OR ".join(self._expressions[p] for p in rarer[:_MAX_RARE_PHRASES]):
-                both = f"({self._expressions[phrase]}) AND ({either})"
-                self._rows[phrase].update(*self._read(both, self._filters))
+    def leading(self, count: int, prose: bool = True) -> dict[int, float]:
+        """The shares of the `count` best passages, or other events, and of some more."""
+        return self._sorts[not prose].scores(self.weights, ranking.OTHER_FORM_WEIGHT, count)
 
-    def _add(self, keys: set[int], weight: float) -> None:
-        own = self.own
-        for key in keys:
-            own[key] = own.get(key, 0) + weight
+    def consider(self, keys: set[int]) -> None:
+        """The methods below know only of these rows."""
+        self._bits, self._exact_bits = dict.fromkeys(keys, 0), dict.fromkeys(keys, 0)
+        for place, phrase in enumerate(self.weights):
+            for sort in self._sorts:
+                for key in keys & sort.rows[phrase]:
+                    self._exact_bits[key] |= 1 << place
+                for key in keys & sort.other_rows[phrase]:
+                    self._bits[key] |= 1 << place
+        for key, bits in self._exact_bits.items():
+            self._bits[key] |= bits
+
+    def _phrases(self, bits: int) -> set[str]:
+        return {phrase for place, phrase in enumerate(self.weights) if bits >> place & 1}
+
+    def _weight(self, bits: int) -> float:
+        if bits not in self._weights_by_bits:
+            self._weights_by_bits[bits] = self.weight_of(self._phrases(bits))
+        return self._weights_by_bits[bits]
 
     def found_in(self, keys: Iterable[int]) -> set[str]:
-        keys = set(keys)
-        rows = self._rows
-        return {
-            p
-            for p in rows
-            if not (keys.isdisjoint(rows[p]) and keys.isdisjoint(self._other_rows[p]))
-        }
+        bits = 0
+        for key in keys:
+            bits |= self._bits[key]
+        return self._phrases(bits)
+
+    def own(self, key: int) -> float:
+        return self.share([(key, 1)])
 
     def share(self, places: list[tuple[int, float]]) -> float:
         """Of the query, in rows with a weight each. A phrase counts once, where it counts most."""
-        places = sorted((each for each in places if each[0] in self.own), key=lambda each: -each[1])
-        total = 0.0
-        for phrase, weight in self.weights.items():
-            rows, others = self._rows[phrase], self._other_rows[phrase]
-            for key, factor in places:
-                if key in rows or key in others:
-                    total += weight * factor * (1 if key in rows else ranking.OTHER_FORM_WEIGHT)
-                    break
+        total, seen = 0.0, 0
+        for key, factor in sorted(places, key=itemgetter(1), reverse=True):
+            if new := self._bits[key] & ~seen:
+                seen |= new
+                exact = new & self._exact_bits[key]
+                total += factor * self._weight(exact)
+                if exact != new:
+                    total += factor * self._weight(new ^ exact) * ranking.OTHER_FORM_WEIGHT
         return total
 
     def weight_of(self, phrases: Iterable[str]) -> float:
@@ -166,10 +166,3 @@ def best(scores: dict[int, float], count: int) -> list[int]:
     least = sorted(scores.values())[-count] if 0 < count < len(scores) else -math.inf
     leading = sorted([key for key, score in scores.items() if score >= least], reverse=True)
     return sorted(leading, key=scores.__getitem__, reverse=True)[:count]
-
-
-def best_of_each_sort(scores: dict[int, float], count: int, whole_events: int) -> list[int]:
-    """A long edit has many words by chance, so events do not compete with passages here."""
-    prose = {key: score for key, score in scores.items() if key >= passages.FIRST_KEY}
-    others = {key: score for key, score in scores.items() if key < passages.FIRST_KEY}
-    return best(prose, count) + best(others, whole_events)

@@ -1,83 +1,100 @@
-"""One corpus's vectors in memory, at a byte a number. A change reads only the changed items."""
+"""One corpus's vectors in memory: the latest at a byte a number, and older ones at a bit."""
 
-import zlib
-from functools import cached_property
 from typing import Any
 
 import numpy
 
-from memory_rlm.store import passages
-from memory_rlm.store.vectors import Space
+from memory_rlm.search.coverage import EventSet
+from memory_rlm.store.vectors import EVENTS, Space
 
-_ITEMS_PER_READ = 1000
+_ROWS_PER_BLOCK = 4000
+_MAX_FINE_ROWS = 25_000
+# Of the older rows, so many are read again to be compared exactly.
+_SHORTLIST = 600
 # Widened to floats, this many rows stay in the processor's cache.
 _ROWS_PER_PRODUCT = 256
 
 
+def _floats(rows: list[tuple[str, bytes]]) -> Any:
+    numbers = numpy.frombuffer(b"".join(vector for _, vector in rows), "<f2")
+    return numbers.astype(numpy.float32).reshape(len(rows), -1)
+
+
+def _signs(rows: Any) -> Any:
+    """A bit for each number, as one column of 64-bit words for each row."""
+    padded = numpy.pad(rows > 0, ((0, 0), (0, -rows.shape[1] % 64)))
+    return numpy.packbits(padded, axis=1).view(numpy.uint64).T.copy()
+
+
+def _largest(values: Any, count: int) -> Any:
+    return values.argpartition(max(len(values) - count, 0))[-count:]
+
+
 class _Block:
-    """The rows of one read. They are never copied, so a change needs no second matrix."""
+    """The rows of one read. They are never copied, so an addition needs no second matrix."""
 
     def __init__(self, rows: list[tuple[str, bytes]]) -> None:
-        self.items = [item for item, _ in rows]
-        exact = numpy.frombuffer(b"".join(vector for _, vector in rows), "<f2")
-        exact = exact.astype(numpy.float32).reshape(len(rows), -1)
+        self.items = numpy.array([item.encode() for item, _ in rows])
+        exact = _floats(rows)
         self.steps = numpy.maximum(numpy.abs(exact).max(axis=1), 1e-9) / 127
         self.numbers = numpy.rint(exact / self.steps[:, None]).astype(numpy.int8)
 
-    def times(self, vector: Any) -> Any:
+    def likeness(self, vector: Any) -> Any:
         starts = range(0, len(self.items), _ROWS_PER_PRODUCT)
         parts = (self.numbers[start : start + _ROWS_PER_PRODUCT] for start in starts)
         return numpy.concatenate([p.astype(numpy.float32) @ vector for p in parts]) * self.steps
 
 
+class _CoarseBlock:
+    def __init__(self, block: _Block) -> None:
+        self.items, self.signs = block.items, _signs(block.numbers)
+
+    def likeness(self, signs: Any) -> Any:
+        return -numpy.bitwise_count(self.signs ^ signs).sum(axis=0, dtype=numpy.int16)
+
+
+def _best(blocks: list[Any], query: Any, count: int) -> list[tuple[str, float]]:
+    if not blocks:
+        return []
+    likeness = numpy.concatenate([block.likeness(query) for block in blocks])
+    rows = _largest(likeness, count)
+    starts = numpy.cumsum([0, *(len(block.items) for block in blocks)])
+    owners = starts.searchsorted(rows, "right") - 1
+    places = zip(owners.tolist(), (rows - starts[owners]).tolist(), strict=True)
+    items = [blocks[owner].items[row].decode() for owner, row in places]
+    return list(zip(items, likeness[rows].tolist(), strict=True))
+
+
 class Matrix:
     def __init__(self) -> None:
-        self._state: object = None
-        self._probe: bytes | None = None
+        self._revision: object = None
+        self._last = ""
         self._blocks: list[_Block] = []
-        self._items: list[str] = []
-        # By item, a checksum of its digests.
-        self._held: dict[str, int] = {}
+        self._coarse: list[_CoarseBlock] = []
+        self.events = EventSet()
 
-    @cached_property
-    def events(self) -> set[int]:
-        """The events that have vectors, if the items are the keys of passages."""
-        return {passages.event_of(int(item)) for item in self._held}
+    def follow(self, space: Space, corpus: str) -> None:
+        """Read what was appended, or all again after any other change."""
+        if (revision := space.revision(corpus)) != self._revision:
+            self._blocks, self._coarse, self.events = [], [], EventSet()
+            self._revision, self._last = revision, ""
+        found = space.rows_after(corpus, self._last)
+        while rows := found.fetchmany(_ROWS_PER_BLOCK):
+            self._blocks.append(_Block(rows))
+            self._last = rows[-1][0]
+            if corpus == EVENTS:
+                self.events.add(item for item, _ in rows)
+            while sum(len(block.items) for block in self._blocks) > _MAX_FINE_ROWS:
+                self._coarse.append(_CoarseBlock(self._blocks.pop(0)))
 
-    def follow(self, space: Space, corpus: str, state: object) -> None:
-        """Read the vectors that changed. `state` differs whenever the file may have changed."""
-        if state == self._state:
-            return
-        stored: dict[str, int] = {}
-        for item, key in space.chunks(corpus):
-            stored[item] = zlib.crc32(key, stored.get(item, 0))
-        probe = space.probe()
-        changed = {
-            item
-            for item, checksum in self._held.items()
-            if stored.get(item) != checksum or probe != self._probe
-        }
-        blocks = self._blocks = [b for b in self._blocks if changed.isdisjoint(b.items)]
-        # The last block is read again while it is small, or each change would add one.
-        if blocks and len(blocks[-1].items) < _ITEMS_PER_READ:
-            blocks.pop()
-        kept = {item for block in blocks for item in block.items}
-        missing = [item for item in stored if item not in kept]
-        vars(self).pop("events", None)
-        self._state, self._probe, self._held = None, probe, stored
-        for start in range(0, len(missing), _ITEMS_PER_READ):
-            if rows := space.rows(corpus, missing[start : start + _ITEMS_PER_READ]):
-                blocks.append(_Block(rows))
-        self._items = [item for block in blocks for item in block.items]
-        self._state = state
-
-    def nearest(self, vector: Any, floor: float, count: int) -> dict[str, float]:
+    def nearest(
+        self, space: Space, corpus: str, vector: Any, floor: float, count: int
+    ) -> dict[str, float]:
         """From 0 at the likeness `floor` to 1. An item is as near as its nearest chunk."""
-        if not self._items:
-            return {}
-        likeness = numpy.concatenate([block.times(vector) for block in self._blocks])
-        rows = likeness.argpartition(max(len(likeness) - count, 0))[-count:]
-        rows = rows[likeness[rows].argsort()]
-        values = numpy.minimum((likeness[rows] - floor) / (1 - min(floor, 0.99)), 1)
-        pairs = zip(rows.tolist(), values.tolist(), strict=True)
-        return {self._items[row]: value for row, value in pairs if value > 0}
+        found = _best(self._blocks, vector, count)
+        shortlist = _best(self._coarse, _signs(vector[None]), _SHORTLIST)
+        if rows := shortlist and space.rows(corpus, [item for item, _ in shortlist]):
+            found += zip((item for item, _ in rows), (_floats(rows) @ vector).tolist(), strict=True)
+        found.sort(key=lambda pair: pair[1])
+        scale = 1 - min(floor, 0.99)
+        return {item: min((v - floor) / scale, 1) for item, v in found[-count:] if v > floor}

@@ -27,7 +27,7 @@ from memory_rlm.search import (
     work_lists,
 )
 from memory_rlm.search import filters as search_filters
-from memory_rlm.search.embedding import Coverage
+from memory_rlm.search.coverage import Coverage
 from memory_rlm.search.event_search import Meaning
 from memory_rlm.search.filters import check_limit
 from memory_rlm.search.hits import CODE, Hit, Query, Results

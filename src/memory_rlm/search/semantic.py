@@ -1,6 +1,5 @@
 """Find what is near a query in meaning."""
 
-import os
 import threading
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -27,20 +26,17 @@ _UNRELATED = (
 )
 
 _matrices: dict[tuple[str, str], "Matrix"] = {}
-# Calls at the same time must not each load the model or the vectors.
+# Calls at the same time must not each load the vectors.
 _loading = threading.Lock()
 
 
-def _nearest(
-    project: Project, space: Space, corpus: str, vector: Any, floor: float
-) -> dict[str, float]:
+def _nearest(space: Space, corpus: str, vector: Any, floor: float) -> dict[str, float]:
     from memory_rlm.search.matrix import Matrix
 
     with _loading:
-        status = os.stat(path := vectors.path_of(project))
         matrix = _matrices.setdefault((space.model, corpus), Matrix())
-        matrix.follow(space, corpus, (path, status.st_mtime_ns, status.st_size))
-        return matrix.nearest(vector, floor, _NEAREST)
+        matrix.follow(space, corpus)
+        return matrix.nearest(space, corpus, vector, floor, _NEAREST)
 
 
 class Nearness:
@@ -51,20 +47,20 @@ class Nearness:
         embedder = embeddings.configured(project, model)
         with vectors.opened(project) as db:
             space = Space(db, embedder.name)
-            if not (stored := space.probe()):
+            if not space.probe():
                 raise ProviderError(
                     f"{embedder.name} has no vectors yet; `memory-rlm index` makes them"
                 )
             # The probe travels with the query, so a changed model is noticed at no extra request.
             vector, probe, *unrelated = _embedded(embedder, query[:_QUERY_CHARS])
-            if not embedding.is_same_model(stored, probe) or space.prefix() != embedder.prefixes[1]:
+            if not embedding.is_for(embedder, space, probe):
                 raise MemoryRlmError(
                     f"{embedder.name} has changed; `memory-rlm index` makes its vectors anew"
                 )
             self.lineage, self.through = space.reach()
             floor = max(sum(float(other @ probe) for other in unrelated) / len(unrelated), 0)
             self.events, self.works, self.notes, self.code, self.documents = (
-                _nearest(project, space, corpus, vector, floor)
+                _nearest(space, corpus, vector, floor)
                 for corpus in (
                     vectors.EVENTS,
                     vectors.WORK,
@@ -97,8 +93,7 @@ def of_prompt(project: Project, text: str) -> dict[str, Any]:
 
 def _embedded(embedder: embeddings.Embedder, query: str) -> list[Any]:
     if embedder.provider == "local":
-        with _loading:
-            return [*embedder.embed([query], is_query=True), *_references(embedder)]
+        return [*embedder.embed([query], is_query=True), *_references(embedder)]
     return list(embedder.embed([query, embedding.PROBE_TEXT, *_UNRELATED], is_query=True))
 
 

@@ -88,6 +88,12 @@ def path_of(db: sqlite3.Connection) -> str:
     )
 
 
+def stamp_of(path: str) -> list[object]:
+    """It differs once the database is written to. Merely opening one makes an empty WAL."""
+    log = folders.stamp(f"{path}-wal")
+    return [folders.stamp(path), log if log and log[0] else None]
+
+
 def is_replaced(db: sqlite3.Connection) -> bool:
     """Whether the file was set aside or removed after it was opened."""
     origin = db.origin if isinstance(db, FileConnection) else None

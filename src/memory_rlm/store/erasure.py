@@ -1,17 +1,21 @@
 """Remove events and notes from one database, down to the bytes."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from sqlite3 import Connection
 
+from memory_rlm.core import folders
 from memory_rlm.core.event import CHECKPOINT, EXPLANATION, FORGOTTEN, REQUEST, TITLE, Event
 from memory_rlm.core.note import Evidence, Note
 from memory_rlm.core.text import passage_pattern
 from memory_rlm.core.whole_words import WholeWords
 from memory_rlm.store import (
+    database,
     documents,
     edges,
     forks,
@@ -85,6 +89,10 @@ class Erasure:
     def touched_events(self) -> list[Event]:
         return self.events + [event for event, _ in self.trimmed_events]
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(vars(self).values())
+
     def digests(self) -> list[str]:
         events = [event for event in self.touched_events if event.number not in self.mere_copies]
         found = [digest for event in events for digest in tombstones.of_event(event)]
@@ -119,8 +127,8 @@ def look_ahead(db: Connection, target: Target) -> Candidates:
 
 def _same_as(db: Connection, event: Event) -> list[Event]:
     clauses = (
-        "WHERE e.type = ? AND e.text = ? AND (e.source_id = ? OR (s.id = "
-        "? AND abs(e.time - ?) < ?))"
+        "WHERE e.type = ?1 AND e.time BETWEEN ?5 - 86400 AND ?5 + 86400 AND e.text = ?2"
+        " AND (e.source_id = ?3 OR (s.id = ?4 AND abs(e.time - ?5) < ?6))"
     )
     # Catching up moves a hook's event to the transcript's time, a moment earlier.
     same = history.select(
@@ -360,11 +368,31 @@ def carry_out(db: Connection, target: Target, erasure: Erasure) -> None:
         db.executemany("DELETE FROM sessions WHERE id = ?", whole)
 
 
-def wipe_free_space(db: Connection) -> bool:
-    """Return whether the WAL could be emptied, which a reader in another process can prevent."""
-    # A deleted word stays in the full-text index until its segments are merged.
-    db.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
+def _merge_indexes(db: Connection, of_events: bool) -> None:
+    """A deleted word stays in a full-text index until its segments are merged."""
     db.execute("INSERT INTO note_index (note_index) VALUES ('rebuild')")
-    db.execute("INSERT INTO piece_index (piece_index) VALUES ('rebuild')")
+    if of_events:
+        db.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
+        db.execute("INSERT INTO piece_index (piece_index) VALUES ('rebuild')")
+
+
+def wipe_free_space(db: Connection, of_events: bool = True) -> bool:
+    """Return whether the WAL could be emptied, which a reader in another process can prevent."""
+    _merge_indexes(db, of_events)
     db.execute("VACUUM")
     return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+
+def wipe_backup(path: str, of_events: bool) -> None:
+    """Nobody else has it open, so it can be replaced, which takes a third of the writing."""
+    partial = f"{path}.{os.getpid()}.partial"
+    try:
+        os.close(folders.open_private(partial, os.O_CREAT | os.O_WRONLY))
+        with closing(database.open_file(path)) as db:
+            _merge_indexes(db, of_events)
+            db.execute("VACUUM INTO ?", [partial])
+        with open(partial, "rb+") as file:
+            os.fsync(file.fileno())
+        os.replace(partial, path)
+    finally:
+        folders.remove(partial)

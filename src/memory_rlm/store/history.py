@@ -83,6 +83,10 @@ def every(db: Connection, after: int = 0) -> Iterator[Event]:
         number = batch[-1].number
 
 
+def last_number(db: Connection) -> int:
+    return int(db.execute("SELECT max(number) FROM events").fetchone()[0] or 0)
+
+
 def after_number(db: Connection, number: int, limit: int) -> list[Event]:
     return select(db, "WHERE e.number > ? ORDER BY e.number LIMIT ?", [number, limit])
 

@@ -85,10 +85,11 @@ def split(text: str) -> list[tuple[str, str]]:
     above = heading = passage = ""
     in_code = False
     for raw in text.splitlines():
-        line = " ".join(raw.split())
-        in_code ^= line.startswith("```")
-        is_heading = not in_code and line.startswith("#") and line.lstrip("#")[:1] == " "
-        for part in filter(None, _cut(line)):
+        if not (line := " ".join(raw.split())):
+            continue
+        in_code ^= line[:3] == "```"
+        is_heading = line[0] == "#" and not in_code and line.lstrip("#")[:1] == " "
+        for part in filter(None, _cut(line)) if len(line) > MAX_CHARS else (line,):
             is_full = len(passage) + len(part) >= MAX_CHARS
             if len(passage) >= _MIN_CHARS and (is_full or is_heading):
                 found.append((above, passage))

@@ -26,6 +26,10 @@ _TABLES = """
 """
 # A list that is given as one JSON parameter.
 _LIST = "(SELECT value FROM json_each(?))"
+_ROWS = (
+    "SELECT item, vector FROM chunks CROSS JOIN vectors USING (model, digest)"
+    " WHERE model = ? AND corpus = ?"
+)
 
 
 def path_of(project: Project) -> str:
@@ -38,7 +42,6 @@ def digest(text: str) -> bytes:
 
 @contextmanager
 def opened(project: Project, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """It has no WAL, so a reader can tell a change by the file's time and size."""
     path = path_of(project)
     try:
         with closing(derived.connect(project, path, _TABLES, create, wal=False)) as db:
@@ -76,6 +79,10 @@ class Space:
     def set_reach(self, lineage: str, number: int) -> None:
         set_meta(self.db, f"through {self.model}", f"{lineage}|{number}")
 
+    def revision(self, corpus: str) -> tuple[object, ...]:
+        """It stays the same for as long as the corpus only gets items that sort after the rest."""
+        return database.path_of(self.db), self.probe(), get_meta(self.db, f"revision {corpus}")
+
     def is_empty(self) -> bool:
         query = "SELECT 1 FROM chunks WHERE model = ?"
         return self.db.execute(query, [self.model]).fetchone() is None
@@ -84,9 +91,9 @@ class Space:
         query = "SELECT 1 FROM vectors WHERE model = ? AND digest = ?"
         return self.db.execute(query, (self.model, key)).fetchone() is not None
 
-    def items(self, corpus: str) -> dict[str, set[bytes]]:
+    def items(self, corpus: str, among: list[str] | None = None) -> dict[str, set[bytes]]:
         found: dict[str, set[bytes]] = {}
-        for item, key in self.chunks(corpus):
+        for item, key in self.chunks(corpus, among):
             found.setdefault(item, set()).add(key)
         return found
 
@@ -103,6 +110,10 @@ class Space:
         ]
         vector_table, chunk_table = derived.table(db, "vectors"), derived.table(db, "chunks")
         with Transaction(db):
+            query = "SELECT max(item) FROM chunks WHERE model = ? AND corpus = ?"
+            last = db.execute(query, (model, corpus)).fetchone()[0]
+            if last is None or any(item <= last for item in items):
+                _revise(db, corpus)
             vector_table.insert_all(new_vectors, ignore=True)
             chunk_table.delete_where(
                 f"model = ? AND corpus = ? AND item IN {_LIST}",
@@ -110,21 +121,33 @@ class Space:
             )
             chunk_table.insert_all(new_chunks)
 
-    def chunks(self, corpus: str) -> Iterator[tuple[str, bytes]]:
-        """Each item with each of its digests."""
+    def chunks(self, corpus: str, among: list[str] | None = None) -> Iterator[tuple[str, bytes]]:
+        """Each item, or each of these, with each of its digests."""
         query = "SELECT item, digest FROM chunks WHERE model = ? AND corpus = ?"
-        return self.db.execute(query, (self.model, corpus))
-
-    def rows(self, corpus: str, items: list[str] | None = None) -> list[tuple[str, bytes]]:
-        """Each item, or each of these, with each of its vectors."""
-        query = (
-            "SELECT item, vector FROM chunks JOIN vectors USING (model, digest) "
-            "WHERE model = ? AND corpus = ?"
-        )
-        if items is None:
-            return self.db.execute(query, (self.model, corpus)).fetchall()
+        if among is None:
+            return self.db.execute(query, (self.model, corpus))
         query += f" AND item IN {_LIST}"
+        return self.db.execute(query, (self.model, corpus, json.dumps(among)))
+
+    def rows(self, corpus: str, items: list[str]) -> list[tuple[str, bytes]]:
+        """Each of these items with each of its vectors."""
+        query = f"{_ROWS} AND item IN {_LIST}"
         return self.db.execute(query, (self.model, corpus, json.dumps(items))).fetchall()
+
+    def rows_after(self, corpus: str, item: str) -> sqlite3.Cursor:
+        query = f"{_ROWS} AND item > ? ORDER BY item"
+        return self.db.execute(query, (self.model, corpus, item))
+
+
+def _revise(db: sqlite3.Connection, corpus: str) -> None:
+    set_meta(db, f"revision {corpus}", os.urandom(8))
+
+
+def _remove(db: sqlite3.Connection, corpus: str, condition: str, values: Iterable[object]) -> None:
+    with Transaction(db):
+        query = f"DELETE FROM chunks WHERE corpus = ? AND {condition}"
+        if db.execute(query, (corpus, json.dumps(list(values)))).rowcount:
+            _revise(db, corpus)
 
 
 def drop_model(db: sqlite3.Connection, model: str) -> None:
@@ -151,23 +174,18 @@ def drop_unused(db: sqlite3.Connection, other_than: str | None = None) -> int:
 
 def forget(project: Project, event_numbers: Iterable[int], note_uids: Iterable[str]) -> None:
     with opened(project) as db:
-        numbers = json.dumps(list(event_numbers))
-        of_event = passages.event_sql("CAST(item AS INTEGER)")
-        db.execute(
-            f"DELETE FROM chunks WHERE corpus = ? AND {of_event} IN {_LIST}", (EVENTS, numbers)
-        )
-        query = f"DELETE FROM chunks WHERE corpus = ? AND item IN {_LIST}"
-        db.execute(query, (NOTES, json.dumps(list(note_uids))))
-        if numbers != "[]":
+        numbers = list(event_numbers)
+        _remove(db, EVENTS, f"{passages.event_sql('CAST(item AS INTEGER)')} IN {_LIST}", numbers)
+        _remove(db, NOTES, f"item IN {_LIST}", note_uids)
+        if numbers:
             # Any piece of work may have been described in an event's words.
-            db.execute("DELETE FROM chunks WHERE corpus = ?", [WORK])
+            _remove(db, WORK, f"item NOT IN {_LIST}", [])
         drop_unused(db)
 
 
 def keep_only(project: Project, corpus: str, items: list[str]) -> None:
     with opened(project) as db:
-        query = f"DELETE FROM chunks WHERE corpus = ? AND item NOT IN {_LIST}"
-        db.execute(query, (corpus, json.dumps(items)))
+        _remove(db, corpus, f"item NOT IN {_LIST}", items)
         drop_unused(db)
 
 

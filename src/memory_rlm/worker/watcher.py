@@ -1,22 +1,29 @@
-"""Keep the indexes of code and documents current while a server runs. One server watches each."""
+"""Keep code, documents and vectors indexed while a server runs. One server does each."""
 
 import os
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from memory_rlm.code import files, index, indexer
 from memory_rlm.core import log, switch
-from memory_rlm.core.errors import MemoryRlmError
+from memory_rlm.core.errors import MemoryRlmError, NoEmbeddings
 from memory_rlm.core.project import Project, find_project
+from memory_rlm.core.text import well_formed
 from memory_rlm.documents import attached, indexing, scanning
+from memory_rlm.notes.providers import embeddings
+from memory_rlm.search import embedding
+from memory_rlm.store import database, project_db, sessions
 from memory_rlm.store.access import opened
+from memory_rlm.worker import queue
 
 _QUIET_MS = 200
 _MAX_DELAY_MS = 1000
 # The client's first requests should not compete with a look at every file.
 _HEAD_START_SECONDS = 0.5
 _STANDBY_SECONDS = 2
+_TURN_SECONDS, _RETRY_SECONDS = 1, 300
 
 
 class _Code:
@@ -114,14 +121,51 @@ def _run(watched: _Code | _Documents, folder: str, stop: threading.Event) -> Non
         log.crash(f"the watcher of the {watched.name} has stopped")
 
 
+def _embed_latest(project: Project, may_hand_over: bool) -> bool:
+    """Return whether that was left to the worker, which fetches the model and does long work."""
+    embedder = embeddings.configured(project)
+    with closing(project_db.connect(project)) as db:
+        if embedding.add_latest(project, db, embedder) or not may_hand_over:
+            return False
+        if not sessions.count(db):
+            return False
+        queue.enqueue(db, queue.EMBED, well_formed(project.work_folder))
+    queue.start_worker(project)
+    return True
+
+
+def _follow_turns(folder: str, stop: threading.Event) -> None:
+    """What was there before the server started is the worker's."""
+    try:
+        project = find_project(folder)
+        known, was_handed_over = database.stamp_of(project.store_path), False
+        while not stop.wait(_TURN_SECONDS):
+            if (stamp := database.stamp_of(project.store_path)) == known or not stamp[0]:
+                continue
+            known, project = stamp, Project(project.work_folder)
+            if switch.is_off() or switch.is_asked_off() or project.config.errors:
+                continue
+            try:
+                was_handed_over |= _embed_latest(project, not was_handed_over)
+            except NoEmbeddings:
+                continue
+            except (MemoryRlmError, OSError, sqlite3.Error) as error:
+                project.log("warning", f"cannot make the vectors of new turns: {error}")
+                stop.wait(_RETRY_SECONDS)
+    except MemoryRlmError:
+        pass  # There is no such project, and each tool says so.
+    except Exception:
+        log.crash("the watcher of new turns has stopped")
+
+
 @contextmanager
-def watching_with_code(folder: str) -> Iterator[None]:
-    """Keep both of a project's indexes of files current."""
+def watching(folder: str) -> Iterator[None]:
     stop = threading.Event()
     threads = [
         threading.Thread(target=_run, args=(watched, folder, stop), daemon=True)
         for watched in (_Code(), _Documents())
     ]
+    threads.append(threading.Thread(target=_follow_turns, args=(folder, stop), daemon=True))
     for thread in threads:
         thread.start()
     try:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -169,6 +170,7 @@ def forget(
             regex=regex,
             dry_run=dry_run,
             confirm=None if yes else confirm,
+            report=partial(progress, step),
         )
     if as_json:
         print_json(reports.forgotten_as_json(" ".join(item_ids) or None, result, dry_run))

@@ -83,7 +83,7 @@ def _serve_http(
     token = tokens.read_or_create(token_file)
     with serving.listen(host, port) as listener:
         from memory_rlm.interfaces.mcp import server
-        from memory_rlm.worker.watcher import watching_with_code
+        from memory_rlm.worker.watcher import watching
 
         bound = listener.getsockname()[0]
 
@@ -94,7 +94,7 @@ def _serve_http(
                 click.echo("Other machines can connect, and nothing is encrypted.", err=True)
 
         allowed += [name for name in (host, bound) if name not in ("0.0.0.0", "::")]
-        with watching_with_code(folder):
+        with watching(folder):
             serving.run(server.application(folder, token, allowed), listener, announce, until_eof)
 
 
@@ -116,7 +116,7 @@ def ui(port: int, no_open: bool, token_file: str | None) -> None:
     import webbrowser
 
     from memory_rlm.interfaces.web import dashboard, serving, tokens
-    from memory_rlm.worker.watcher import watching_with_code
+    from memory_rlm.worker.watcher import watching
 
     token = tokens.read_or_invent(token_file)
     # A memory that cannot be opened is reported here, and not only in the browser.
@@ -139,7 +139,7 @@ def ui(port: int, no_open: bool, token_file: str | None) -> None:
             threading.Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()
 
     stopping = threading.Event()
-    with serving.listen(_HOST, port) as listener, watching_with_code(folder):
+    with serving.listen(_HOST, port) as listener, watching(folder):
         app = dashboard.application(folder, token, stopping)
         # The collector need not go through all that was imported at each large request.
         gc.freeze()

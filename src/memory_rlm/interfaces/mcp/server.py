@@ -24,7 +24,7 @@ from memory_rlm.interfaces.render import overview, views
 from memory_rlm.interfaces.web import guards
 from memory_rlm.memory import Memory
 from memory_rlm.notes import tasks
-from memory_rlm.worker.watcher import watching_with_code
+from memory_rlm.worker.watcher import watching
 
 PATH = "/mcp"
 INSTRUCTIONS = (
@@ -148,7 +148,7 @@ def run_stdio(folder: str | None) -> None:
         with switching, suppress(MemoryRlmError, OSError):
             watch.close()
             top = folder or locate(None, context.roots).work_folder
-            watch.enter_context(watching_with_code(top))
+            watch.enter_context(watching(top))
 
     def stop(*_: object) -> None:
         watch.close()

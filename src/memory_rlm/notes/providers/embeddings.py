@@ -2,7 +2,9 @@
 
 import importlib.util
 import os
+import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -37,6 +39,9 @@ _PREFIXES = {
     "embeddinggemma": ("task: search result | query: ", "title: none | text: "),
 }
 _QUERY_SECONDS, _BATCH_SECONDS = 5, 120
+_WORTH_THREADS, _MAX_THREADS = 16, 4
+# Calls at the same time must not each load the model.
+_loading = threading.Lock()
 
 
 def models_folder() -> str:
@@ -150,9 +155,17 @@ class Embedder:
         return float(one @ other)
 
     def _local(self, texts: Sequence[str], is_query: bool) -> list[Any]:
-        model = _loaded(self.model, models_folder())
-        # One at a time: a quantised model's vector would otherwise depend on its batch.
-        return list((model.query_embed if is_query else model.passage_embed)(texts, batch_size=1))
+        with _loading:
+            model = _loaded(self.model, models_folder())
+
+        def vector_of(text: str) -> Any:
+            """One at a time: a quantised model's vector would otherwise depend on its batch."""
+            return next(iter((model.query_embed if is_query else model.passage_embed)([text])))
+
+        if len(texts) < _WORTH_THREADS:
+            return list(map(vector_of, texts))
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+            return list(pool.map(vector_of, texts))
 
     def _remote(self, texts: Sequence[str], is_query: bool) -> list[Any]:
         import openai

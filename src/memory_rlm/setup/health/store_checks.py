@@ -15,10 +15,10 @@ from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted
 from memory_rlm.notes import cleanup
 from memory_rlm.notes.providers import embeddings
-from memory_rlm.search.embedding import Coverage
+from memory_rlm.search.coverage import Coverage, EventSet
 from memory_rlm.setup.health import findings
 from memory_rlm.setup.health.findings import FIX, RESTORE, Finding, ok
-from memory_rlm.store import damage, fulltext, notes, passages, project_db, spool, vectors
+from memory_rlm.store import damage, fulltext, notes, project_db, spool, vectors
 from memory_rlm.store.notes import Notebook
 from memory_rlm.worker import foreground, main
 from memory_rlm.worker import queue as jobs
@@ -155,7 +155,7 @@ def vector_coverage(project: Project, db: Connection) -> Iterator[Finding]:
         return
     with vectors.opened(project) as store:
         space = vectors.Space(store, embedder.name)
-        embedded = {passages.event_of(int(key)) for key in space.items(vectors.EVENTS)}
+        embedded = EventSet(item for item, _ in space.chunks(vectors.EVENTS))
         covered = Coverage(db, space.reach()[0], embedded)
     with project.try_lock("vectors") as is_idle:
         pass
