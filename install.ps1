@@ -182,15 +182,6 @@ function Build-Environment($Base, $Tree) {
     if (-not (Add-Packages @("./$(Get-Wheel)"))) { 'could not install the package and its dependencies.' }
 }
 
-# They are left out on Windows on ARM, where only an x64 Python can have them.
-function Add-Grammars($Wheel) {
-    $probe = '-I', '-c', 'import tree_sitter_language_pack'
-    if (Invoke-Quietly $NewPython $probe) { return }
-    if ((Add-Packages @('--only-binary', ':all:', "./$Wheel[grammars]")) -and
-        (Invoke-Quietly $NewPython $probe)) { return }
-    Write-Host 'The grammars have no wheel for this Python. Carrying on without: no symbols are indexed.'
-}
-
 function Add-Embeddings($Wheel) {
     Write-Host 'Adding local embeddings...'
     $probe = '-I', '-c', 'import fastembed'
@@ -278,7 +269,6 @@ function Install-Program {
         else { $script:Output = $said }
         if ($failure) { Stop-Install $failure }
         $wheel = Get-Wheel
-        Add-Grammars $wheel
         if (-not $NoEmbeddings) { Add-Embeddings $wheel }
         # This also compiles what the first hook and the server will load.
         $probe = '-I', '-c', 'import memory_rlm.interfaces.cli.main as m, memory_rlm.server.main; dict(m.cli.commands)'

@@ -21,8 +21,9 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+import tree_sitter_python
 from scratch import Scratch, scratch
-from tree_sitter_language_pack import get_parser
+from tree_sitter import Language, Parser
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 RUNS = 3
@@ -46,7 +47,7 @@ def query(place: Scratch, sql: str) -> list[tuple[str, str, int]]:
 
 
 def parse_alone(files: list[Path]) -> float:
-    parser, start = get_parser("python"), time.perf_counter()
+    parser, start = Parser(Language(tree_sitter_python.language())), time.perf_counter()
     for path in files:
         parser.parse(path.read_bytes())
     return time.perf_counter() - start

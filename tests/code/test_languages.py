@@ -485,6 +485,59 @@ UI_FUNC(int) count(void) __THROW __nonnull((1));
     assert reference_lines(language, source, "WIDE") == [8]
 
 
+def test_kotlin_that_its_grammar_misreads():
+    source = b"""\
+/** Loads pages. */
+@Config(
+    sdk = [SDK],
+)
+class Loader
+@Inject
+constructor(val cache: Cache) {
+    fun fill() {
+        val copy = ByteArray(4)
+        get(copy)
+        final = true
+    }
+
+    fun route() = "$SDK/SDK"
+}
+
+@OptIn(Unsafe::class)
+actual class Sum {
+    fun add() {}
+}
+
+@DslMarker
+annotation class Marker
+"""
+    for text in source, source.replace(b"\n", b"\r\n"):
+        assert outline("kotlin", text) == [
+            "5-15 class Loader",
+            "8-12 method fill in Loader",
+            "14-14 method route in Loader",
+            "18-20 class Sum",
+            "19-19 method add in Sum",
+            "23-23 class Marker",
+        ]
+        assert parse("kotlin", text).symbols[0].doc == "Loads pages."
+        assert reference_lines("kotlin", text, "SDK") == [3, 14]
+
+
+def test_a_comparison_in_a_vue_template_opens_no_tag():
+    source = b"""\
+<template>
+  <p>limit {{ count <limit && "<script>"
+    ? limit : 0 }}</p>
+</template>
+<script setup>
+const limit = 3;
+</script>
+"""
+    assert outline("vue", source) == ["6-6 constant limit"]
+    assert reference_lines("vue", source, "limit") == [2, 3]
+
+
 def test_threads_agree():
     samples = [sample(file) for file in OUTLINES] * 4
     with ThreadPoolExecutor(4) as pool:

@@ -7,6 +7,9 @@ from support.mcp_client import ask
 from support.sandbox import context_of
 from support.transcripts import Transcript
 
+from memory_rlm.code import fingerprints
+from memory_rlm.code.index import CodeIndex
+
 TOTAL = "def order_total(items):\n    return round(sum(items), 2)\n"
 OTHER = "def other():\n    return 1\n"
 NOTE = "`order_total` rounds once, at the end"
@@ -67,6 +70,23 @@ def test_a_stale_note_ranks_lower_until_it_is_confirmed(box):
     assert [note["id"] for note in box.notes()] == ["n1", "n2"]
     box.remember("--confirm", "n2")
     assert freshness(box) == ["current", None]
+
+
+def test_a_fingerprint_that_ends_before_a_kotlin_getter_still_fits():
+    source = b"val Path.slash: Int\n  get() = 1\n"
+    stored = fingerprints.of_definition(source.split(b"\n"), 0, 1)
+    assert fingerprints.find(stored, "slash", "", source) == (True, True)
+    whole = fingerprints.of_definition(source.split(b"\n"), 0, 2)
+    assert fingerprints.find(whole, "slash", "", source.replace(b"1", b"2")) == (True, False)
+
+
+def test_reading_the_same_text_differently_is_no_change_to_it(box):
+    box.write("cart.py", TOTAL)
+    box.cli("index")
+    box.configure('[code]\nlanguages = ["go"]')
+    box.cli("index")
+    with CodeIndex(box.project) as index:
+        assert (index.named("order_total"), index.former_versions("order_total", 0)) == ([], [])
 
 
 def test_a_note_about_a_file(box):

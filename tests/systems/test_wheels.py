@@ -8,9 +8,11 @@ import pytest
 from support.package_index import INDEX_ACCESS
 from support.sandbox import REPOSITORY, SCRIPTS
 
+from memory_rlm.code.languages import LANGUAGES
+
 
 @pytest.mark.parametrize(
-    ("platform", "python", "is_complete"),
+    ("platform", "python", "has_embeddings"),
     [
         ("x86_64-apple-darwin", "3.11", True),
         ("aarch64-apple-darwin", "3.13", True),
@@ -19,11 +21,11 @@ from support.sandbox import REPOSITORY, SCRIPTS
         ("aarch64-manylinux_2_28", "3.11", True),
     ],
 )
-def test_every_package_has_a_wheel(platform, python, is_complete):
+def test_every_package_has_a_wheel(platform, python, has_embeddings):
     done = subprocess.run(
         [
             *(SCRIPTS / "uv", "pip", "compile", "pyproject.toml"),
-            *(["--extra", "semantic"] if is_complete else []),
+            *(["--extra", "semantic"] if has_embeddings else []),
             *("--constraint", "constraints.txt", "--only-binary", ":all:", "--no-annotate"),
             *("--python-platform", platform, "--python-version", python),
             *("--python", sys.executable, "--no-python-downloads"),
@@ -35,4 +37,5 @@ def test_every_package_has_a_wheel(platform, python, is_complete):
     )
     assert done.returncode == 0, done.stderr
     assert "\nmcp==" in done.stdout
-    assert ("\ntree-sitter-language-pack==" in done.stdout) == is_complete
+    for grammar in {each.grammar for each in LANGUAGES.values() if each.grammar}:
+        assert f"\ntree-sitter-{grammar.partition('.')[0].replace('_', '-')}==" in done.stdout

@@ -59,13 +59,13 @@ def test_a_pipe_gets_utf_8_whatever_the_code_page(box):
     assert json.loads(done.stdout)["notes"][0]["text"] == "Prices are in € for Zoë 🛒"
 
 
-def test_without_grammars_the_rest_works_and_doctor_says_so(box):
+def test_without_a_grammar_the_rest_works_and_doctor_says_so(box):
     """The package is hidden from a copy of this environment."""
     bare = box.home / "bare"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bare], check=True)
     [packages] = bare.glob("lib/*/site-packages")
     for path in Path(sysconfig.get_path("purelib")).iterdir():
-        if not path.name.startswith("tree_sitter_language_pack"):
+        if not path.name.startswith(("tree_sitter_python", "tree_sitter_typescript")):
             (packages / path.name).symlink_to(path)
 
     def cli(*words):
@@ -75,11 +75,15 @@ def test_without_grammars_the_rest_works_and_doctor_says_so(box):
         return done.stdout
 
     box.write("schema.sql", "CREATE TABLE orders (id int);")
+    box.write("pay.go", "package pay\nfunc Charge() {}\n")
+    box.write("Cart.vue", '<script lang="ts">let a</script><script>function draw() {}</script>')
     box.commit("Add a cart", cart="def add_item(): pass\n")
     cli("install")
     cli("index")
     assert "schema.sql" in cli("symbols", "orders")
-    assert "no symbols are indexed" in cli("doctor")
+    assert "pay.go" in cli("symbols", "Charge")
+    assert "Cart.vue" in cli("symbols", "draw")
+    assert "no symbols are indexed for python, typescript, tsx" in " ".join(cli("doctor").split())
     box.cli("index")
     assert "cart.py" in box.cli("symbols", "add_item").stdout
 

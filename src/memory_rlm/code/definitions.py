@@ -27,8 +27,8 @@ _COMMENT_START = re.compile(rb"#|//|/\*")
 _BLOCK_MARKERS = re.compile(rb"\A(?:/\*+!?|<!--)|(?:\*/|-->)\Z|^[ \t]*\*+/?", re.MULTILINE)
 _LINE_MARKERS = re.compile(rb"^[ \t]*(?://+!?|#+:?|--+)", re.MULTILINE)
 _MARKUP = re.compile(rb"</?(?:summary|remarks|para)>|[-=*#/~]{4,}")
-# Comments meant for tools, or about the whole file.
-_NO_DOC = re.compile(rb"#!|//!|//go:|///\s*<reference|(?://|/\*|#) ?(?:eslint-|@ts-|rubocop:)")
+# Comments meant for tools, or about the whole file, and the annotations that kotlin.py hides.
+_NO_DOC = re.compile(rb"@|#!|//!|//go:|///\s*<reference|(?://|/\*|#) ?(?:eslint-|@ts-|rubocop:)")
 
 
 def describe(syntax: Syntax, node: Node, body: Node | None) -> tuple[str, str]:

@@ -11,6 +11,8 @@ _CONTAINER = re.compile(
     rb"|extension|record|protocol|def|function|func|fun|fn)[ <]"
 )
 _BASES = re.compile(rb"(\bclass [\w:]+).*")
+# Stored fingerprints of Kotlin's properties may end before these.
+_ACCESSOR = re.compile(rb"\s*(?:\w+ )?(?:get\(\)|set\(\w+\) *[{=])")
 _MAX_DECORATOR_LINES = 80
 
 
@@ -115,6 +117,7 @@ def find(fingerprint: str, name: str, parent: str, source: bytes) -> tuple[bool,
         grew = any(
             _indent(line) > _indent(body[0]) and not line.lstrip().startswith(b"#")
             for line in following
+            if len(body) > 1 or not _ACCESSOR.match(line)
         )
         if _of_body(body)[2] == whole and (not grew or body[-1].lstrip().startswith(_CLOSERS)):
             return True, True

@@ -1,7 +1,6 @@
 """Bring a checkout's code index up to date."""
 
 import glob
-import importlib.util
 import json
 import os
 import sqlite3
@@ -10,7 +9,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from memory_rlm.code import files, importance
+from memory_rlm.code import files, grammars, importance
 from memory_rlm.code import index as code_index
 from memory_rlm.code.index import CodeIndex, Source
 from memory_rlm.code.languages import LANGUAGES, language_of
@@ -20,7 +19,7 @@ from memory_rlm.store import cleaned, derived
 from memory_rlm.store.database import Transaction
 
 # Raise this to have every file read again while the index keeps its history.
-_FORMAT = 2
+_FORMAT = 3
 _BATCH = 100
 _FILES_PER_PROCESS = 40
 _MAX_PROCESSES = 3
@@ -85,8 +84,10 @@ def _clear(db: sqlite3.Connection, path: str, when: float, kept: set[tuple[str, 
     before = set(db.execute("SELECT name, fingerprint FROM symbols WHERE file = ?", [number]))
     if digest is not None:
         before.add(("", digest))
-    ended = [(path, name, fingerprint, when) for name, fingerprint in before - kept]
-    db.executemany("INSERT INTO former VALUES (?, ?, ?, ?)", ended)
+    # The same text may be read differently, by another grammar, and that is no change to it.
+    if ("", digest) not in kept:
+        ended = [(path, name, fingerprint, when) for name, fingerprint in before - kept]
+        db.executemany("INSERT INTO former VALUES (?, ?, ?, ?)", ended)
     symbols = "SELECT number FROM symbols WHERE file = ?"
     db.execute(f"DELETE FROM symbol_words WHERE rowid IN ({symbols})", [number])
     db.execute("DELETE FROM symbols WHERE file = ?", [number])
@@ -130,8 +131,8 @@ def _update(project: Project, index: CodeIndex, stop: Callable[[], bool]) -> Upd
     config = project.config
     options = json.dumps(
         [sorted(_chosen_languages(project)), config.capture_secret_patterns, _FORMAT]
-        # Files are read again once there are grammars.
-        + ([] if importlib.util.find_spec("tree_sitter_language_pack") else ["no grammars"])
+        # Files are read again once a missing grammar is there.
+        + grammars.languages_without()
     )
     present, known, now = files.scan(project), index.files(), time.time()
     same_options = index.get("options") == options

@@ -1,5 +1,7 @@
 """The languages whose symbols can be read. A new one is a row here and a file in queries/.
 
+Its grammar's package goes in pyproject.toml and constraints.txt.
+
 A query speaks through its captures. Where two patterns find one name, the earlier pattern wins.
 
     @class, @function, …  a whole definition, of that kind from KINDS
@@ -12,6 +14,7 @@ A query speaks through its captures. Where two patterns find one name, the earli
     @import               a module's name or path
     @script, @tag         an inline script and its opening tag
     @code                 code that the grammar leaves unparsed, searched for references
+    @text                 text with such code in it, as the row's `interpolation` describes
 """
 
 import os
@@ -44,7 +47,7 @@ KINDS = (
 
 class Language(NamedTuple):
     extensions: tuple[str, ...]
-    # Its name in tree-sitter-language-pack. SQL has none: see sql.py.
+    # The module tree_sitter_NAME, then its function unless that is `language`. SQL: see sql.py.
     grammar: str | None
     # Files in queries/, read as one.
     queries: tuple[str, ...]
@@ -53,11 +56,16 @@ class Language(NamedTuple):
     # Only the capitals in its name tell a constant from a variable.
     capital_constants: bool = False
     c_macros: bool = False
+    # Its grammar misreads common code: see kotlin.py.
+    reworded: bool = False
+    # What code looks like within @text.
+    interpolation: bytes = b""
     # Given these, patterns are tried only at the root and at the nodes that hold such a keyword,
     # which is much cheaper than visiting every node.
     keywords: tuple[str, ...] = ()
 
 
+MUSTACHE = rb"(?s)\{\{(?:(?!\{\{|\}\}|</).){0,2000}\}\}"
 _JAVASCRIPT = ("ecmascript", "javascript")
 _TYPESCRIPT = ("ecmascript", "typescript")
 
@@ -72,8 +80,8 @@ LANGUAGES: dict[str, Language] = {
         capital_constants=True,
         keywords=("def", "class", "import"),
     ),
-    "typescript": Language((".ts", ".mts", ".cts"), "typescript", _TYPESCRIPT),
-    "tsx": Language((".tsx",), "tsx", _TYPESCRIPT),
+    "typescript": Language((".ts", ".mts", ".cts"), "typescript.language_typescript", _TYPESCRIPT),
+    "tsx": Language((".tsx",), "typescript.language_tsx", _TYPESCRIPT),
     "javascript": Language((".js", ".mjs", ".cjs"), "javascript", _JAVASCRIPT),
     "jsx": Language((".jsx",), "javascript", _JAVASCRIPT),
     "go": Language((".go",), "go", ("go",)),
@@ -88,13 +96,15 @@ LANGUAGES: dict[str, Language] = {
     "java": Language((".java",), "java", ("java",)),
     "ruby": Language((".rb", ".rake"), "ruby", ("ruby",)),
     "swift": Language((".swift",), "swift", ("swift",)),
-    "csharp": Language((".cs",), "csharp", ("csharp",)),
-    "php": Language((".php",), "php", ("php",)),
-    "kotlin": Language((".kt", ".kts"), "kotlin", ("kotlin",)),
+    "csharp": Language((".cs",), "c_sharp", ("csharp",)),
+    "php": Language((".php",), "php.language_php", ("php",)),
+    "kotlin": Language(
+        (".kt", ".kts"), "kotlin", ("kotlin",), reworded=True, interpolation=rb"(?<!\\)\$\w+"
+    ),
     "sql": Language((".sql",), None, ()),
     "css": Language((".css",), "css", ("css",)),
     "html": Language((".html", ".htm"), "html", ("html",)),
-    "vue": Language((".vue",), "vue", ("vue",)),
+    "vue": Language((".vue",), "html", ("vue",), interpolation=MUSTACHE),
 }
 
 _BY_EXTENSION = {

@@ -4,10 +4,10 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from memory_rlm.code import sql
+from memory_rlm.code import grammars, sql
 from memory_rlm.code.definitions import definitions
 from memory_rlm.code.languages import LANGUAGES, Language
-from memory_rlm.code.syntax import HAS_GRAMMARS, Parsed, Symbol, Syntax, read
+from memory_rlm.code.syntax import Parsed, Symbol, Syntax, read
 
 # By the `lang` or `type` of a script's tag. Other values mark data or templates.
 _SCRIPTS = {
@@ -54,16 +54,20 @@ def reference_lines(language: str, source: bytes, name: str) -> list[int]:
     word = name.encode("utf-8", "replace")
     if word not in source:
         return []
-    if not HAS_GRAMMARS:
+    if not _has_grammar(LANGUAGES[language]):
         whole_word = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(word))
         return [n for n, line in enumerate(source.split(b"\n"), 1) if whole_word.search(line)]
     parts = _parts(LANGUAGES[language], source)
     return sorted({line + offset for syntax, offset in parts for line in _uses(syntax, word)})
 
 
+def _has_grammar(language: Language) -> bool:
+    return bool(language.grammar and grammars.is_installed(language.grammar))
+
+
 def _parts(language: Language, source: bytes) -> Iterator[tuple[Syntax, int]]:
     """The file and its inline scripts, each with the number of lines before it."""
-    if not HAS_GRAMMARS:
+    if not _has_grammar(language):
         return
     syntax = read(language, source)
     yield syntax, 0
@@ -71,7 +75,8 @@ def _parts(language: Language, source: bytes) -> Iterator[tuple[Syntax, int]]:
         if "script" in captures:
             script = captures["script"][0]
             attributes = dict(_SCRIPT_TYPE.findall(syntax.text(captures["tag"][0]).lower()))
-            if inner := _SCRIPTS.get(attributes.get("lang") or attributes.get("type", "")):
+            inner = _SCRIPTS.get(attributes.get("lang") or attributes.get("type", ""))
+            if inner and _has_grammar(LANGUAGES[inner]):
                 code = source[script.start_byte : script.end_byte]
                 yield read(LANGUAGES[inner], code), script.start_point[0]
 
@@ -85,11 +90,16 @@ def _imports(syntax: Syntax) -> Iterator[tuple[int, int, str]]:
 
 
 def _uses(syntax: Syntax, word: bytes) -> Iterator[int]:
-    source = syntax.source
     defined = {name.start_byte for _, name in definitions(syntax)}
-    if syntax.language.c_macros:
-        # The macros that were hidden to find the definitions are uses too.
-        syntax = read(syntax.language._replace(c_macros=False), source)
+    yield from _uses_besides(defined, syntax, word)
+    if syntax.language.c_macros or syntax.language.reworded:
+        # What was hidden to find the definitions may be a use too.
+        as_written = syntax.language._replace(c_macros=False, reworded=False)
+        yield from _uses_besides(defined, read(as_written, syntax.source), word)
+
+
+def _uses_besides(defined: set[int], syntax: Syntax, word: bytes) -> Iterator[int]:
+    source = syntax.source
     whole_word = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(word))
     # A CSS selector's `.` or `#`, and a Ruby symbol's `:`, may or may not be part of the node.
     bare = word.lstrip(b".#") or word
@@ -102,9 +112,20 @@ def _uses(syntax: Syntax, word: bytes) -> Iterator[int]:
             and not defined.intersection((found.start(), node.start_byte))
         ):
             yield node.start_point[0] + 1
+    for first_line, code in _unparsed(syntax):
+        for number, line in enumerate(code.split(b"\n"), first_line):
+            if whole_word.search(_STRING_OR_COMMENT.sub(b" ", line)):
+                yield number
+
+
+def _unparsed(syntax: Syntax) -> Iterator[tuple[int, bytes]]:
+    """The code that the grammar takes for text, each piece with its first line."""
+    source = syntax.source
     for _, captures in syntax.matches:
         for node in captures.get("code", ()):
-            lines = source[node.start_byte : node.end_byte].split(b"\n")
-            for number, line in enumerate(lines, node.start_point[0] + 1):
-                if whole_word.search(_STRING_OR_COMMENT.sub(b" ", line)):
-                    yield number
+            yield node.start_point[0] + 1, source[node.start_byte : node.end_byte]
+        for node in captures.get("text", ()):
+            interpolation = re.compile(syntax.language.interpolation)
+            for code in interpolation.finditer(source, node.start_byte, node.end_byte):
+                above = source.count(b"\n", node.start_byte, code.start())
+                yield node.start_point[0] + above + 1, code[0]

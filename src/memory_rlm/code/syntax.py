@@ -3,16 +3,14 @@
 import re
 from functools import cache
 from importlib.resources import files
-from importlib.util import find_spec
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from tree_sitter import Language as Grammar
 from tree_sitter import Node, Parser, Query, QueryCursor
 
-from memory_rlm.code.languages import Language
+from memory_rlm.code import grammars, kotlin
+from memory_rlm.code.languages import MUSTACHE, Language
 
-# Windows on ARM has none.
-HAS_GRAMMARS = bool(find_spec("tree_sitter_language_pack"))
 MAX_SIGNATURE = 200
 MAX_DOC = 400
 
@@ -78,6 +76,10 @@ def _digestible(language: Language, source: bytes) -> bytes:
     """The source with spaces for what its grammar cannot take."""
     if language.c_macros:
         return _hide_macros(source)
+    if language.reworded:
+        return kotlin.reworded(source)
+    if language.interpolation == MUSTACHE:
+        return re.sub(MUSTACHE, lambda code: re.sub(rb"[<>&]", b" ", code[0]), source)
     # At about 500 levels of indentation, Python's grammar overruns a buffer and kills the process.
     if (
         language.indented
@@ -90,9 +92,7 @@ def _digestible(language: Language, source: bytes) -> bytes:
 
 @cache
 def _compiled(name: str, queries: tuple[str, ...]) -> tuple[Grammar, Query]:
-    from tree_sitter_language_pack import SupportedLanguage, get_language
-
-    grammar = get_language(cast(SupportedLanguage, name))
+    grammar = Grammar(grammars.load(name))
     folder = files("memory_rlm.code") / "queries"
     patterns = "\n".join((folder / f"{query}.scm").read_text("utf-8") for query in queries)
     return grammar, Query(grammar, patterns)
@@ -114,7 +114,7 @@ _MACROS = re.compile(
     # QT_BEGIN_NAMESPACE
     | ^[ \t]*(?:\w*(?:BEGIN|END)_(?:DECLS|NAMESPACE)\w*|Q_OBJECT|Q_GADGET)(?=\s*$)
     # API int count(void);
-    | \b[A-Z0-9_]+_(?:C?API|EXPORT\d?|INLINE|NODISCARD|CONSTEXPR|VISIBILITY|DEPRECATED)\b
+    | \b[A-Z0-9_]+_(?:C?API|APIENTRY|EXPORT\d?|INLINE|NODISCARD|CONSTEXPR|VISIBILITY|DEPRECATED)\b
       (?:%(arguments)b)?(?=\s+[\w~{])"""
     % {b"arguments": _ARGUMENTS},
     re.MULTILINE | re.VERBOSE,

@@ -1,19 +1,21 @@
-(class_declaration "interface" (type_identifier) @name) @interface
-(class_declaration "enum" (type_identifier) @name) @enum
-(class_declaration (type_identifier) @name) @class
-(object_declaration (type_identifier) @name) @class
-(type_alias (type_identifier) @name) @type
-(function_declaration receiver: (_) @owner (simple_identifier) @name) @function
-(function_declaration (simple_identifier) @name) @function
-(secondary_constructor "constructor" @name "{" @body) @method
+(class_declaration "interface" name: (identifier) @name) @interface
+(class_declaration (modifiers (class_modifier "enum")) name: (identifier) @name) @enum
+(class_declaration name: (identifier) @name) @class
+(object_declaration name: (identifier) @name) @class
+(type_alias type: (identifier) @name) @type
+(function_declaration [(user_type) (nullable_type) (parenthesized_type)] @owner . name: (identifier) @name) @function
+(function_declaration name: (identifier) @name) @function
 (secondary_constructor "constructor" @name) @method
 
 ((property_declaration
    (modifiers (property_modifier) @_modifier)
-   (variable_declaration (simple_identifier) @name)) @constant
+   (variable_declaration (identifier) @name)) @constant
  (#eq? @_modifier "const"))
 (source_file
-  (property_declaration (binding_pattern_kind "val") (variable_declaration (simple_identifier) @name)) @constant)
-(source_file (property_declaration (variable_declaration (simple_identifier) @name)) @variable)
+  (property_declaration "val" (variable_declaration (identifier) @name) (getter)? @body) @constant)
+(source_file
+  (property_declaration (variable_declaration (identifier) @name) (getter)? @body) @variable)
 
-(import_header (identifier) @import)
+(import (qualified_identifier) @import)
+
+[(string_literal) (multiline_string_literal)] @text

@@ -5,12 +5,12 @@
 (module (type_alias_statement left: (type [(identifier) @name (generic_type (identifier) @name)])) @type)
 
 (module
-  [(assignment left: (identifier) @name) @variable
-   (assignment left: (pattern_list (identifier) @name)) @variable
-   (if_statement (block (assignment left: (identifier) @name) @variable))
-   (if_statement (_ (block (assignment left: (identifier) @name) @variable)))
-   (try_statement (block (assignment left: (identifier) @name) @variable))
-   (try_statement (_ (block (assignment left: (identifier) @name) @variable)))])
+  [(expression_statement (assignment left: (identifier) @name) @variable)
+   (expression_statement (assignment left: (pattern_list (identifier) @name)) @variable)
+   (if_statement (block (expression_statement (assignment left: (identifier) @name) @variable)))
+   (if_statement (_ (block (expression_statement (assignment left: (identifier) @name) @variable))))
+   (try_statement (block (expression_statement (assignment left: (identifier) @name) @variable)))
+   (try_statement (_ (block (expression_statement (assignment left: (identifier) @name) @variable))))])
 
 (import_statement name: [(dotted_name) @import (aliased_import name: (_) @import)])
 (import_from_statement module_name: (_) @import)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from memory_rlm import __version__
+from memory_rlm.code import grammars
 from memory_rlm.core import environments, switch
 from memory_rlm.core.errors import NoEmbeddings
 from memory_rlm.core.project import Project
@@ -20,18 +21,17 @@ _NEEDED = """charset_normalizer dateutil markdown_it mcp pathspec starlette toml
 
 
 def installation(project: Project) -> Iterator[Finding]:
+    fix = "run the installer again"
+    if environments.plugin_data():
+        fix = f"remove {environments.folder()} and start a new session"
     if missing := [name for name in _NEEDED if not importlib.util.find_spec(name)]:
         text = f"{sys.executable} lacks {', '.join(missing)}"
-        fix = "run the installer again"
-        if environments.plugin_data():
-            fix = f"remove {environments.folder()} and start a new session"
         yield Finding("install", "problem", text, fix)
     else:
         versions = f"Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}"
         yield ok("install", f"memory-rlm {__version__}, {versions}")
-        if not importlib.util.find_spec("tree_sitter_language_pack"):
-            text = "there are no grammars, so no symbols are indexed"
-            fix = "run the installer again; on Windows on ARM, with an x64 Python"
+        if without := grammars.languages_without():
+            text = f"a grammar is missing, so no symbols are indexed for {', '.join(without)}"
             yield Finding("install", "warning", text, fix)
 
 

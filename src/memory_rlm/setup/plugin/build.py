@@ -2,7 +2,6 @@
 
 import importlib.util
 import os
-import platform
 import re
 import shutil
 import subprocess
@@ -91,8 +90,6 @@ def _fill(environment: str) -> None:
             raise
         shutil.rmtree(environment, ignore_errors=True)
         _fill_with(environment, None)
-    if sys.platform == "win32" and platform.machine() == "ARM64":
-        _tell_once("grammars", "there are no grammars for this platform; no symbols are indexed.")
 
 
 def _fill_with(environment: str, uv: str | None) -> None:
