@@ -490,7 +490,7 @@ def test_kotlin_that_its_grammar_misreads():
 /** Loads pages. */
 @Config(
     sdk = [SDK],
-)
+) // The oldest.
 class Loader
 @Inject
 constructor(val cache: Cache) {

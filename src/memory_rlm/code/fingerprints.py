@@ -12,7 +12,7 @@ _CONTAINER = re.compile(
 )
 _BASES = re.compile(rb"(\bclass [\w:]+).*")
 # Stored fingerprints of Kotlin's properties may end before these.
-_ACCESSOR = re.compile(rb"\s*(?:\w+ )?(?:get\(\)|set\(\w+\) *[{=])")
+_ACCESSOR = re.compile(rb"\s*(?:\w+ )?(?:@\w|get\(\)|set\(\w+\) *[{=])")
 _MAX_DECORATOR_LINES = 80
 
 

@@ -129,11 +129,9 @@ def _store(db: sqlite3.Connection, source: Source) -> None:
 
 def _update(project: Project, index: CodeIndex, stop: Callable[[], bool]) -> Update:
     config = project.config
-    options = json.dumps(
-        [sorted(_chosen_languages(project)), config.capture_secret_patterns, _FORMAT]
-        # Files are read again once a missing grammar is there.
-        + grammars.languages_without()
-    )
+    # Files are read again once a missing grammar is there.
+    chosen, without = sorted(_chosen_languages(project)), grammars.languages_without()
+    options = json.dumps([chosen, config.capture_secret_patterns, _FORMAT, without])
     present, known, now = files.scan(project), index.files(), time.time()
     same_options = index.get("options") == options
     updated = index.get("complete")

@@ -12,7 +12,8 @@ _LATE_CONSTRUCTOR = re.compile(
     re.VERBOSE,
 )
 _ANNOTATIONS = re.compile(
-    rb"^([ \t]*)((?:[ ]?@\w[\w.:]{2,}+(?:%b)?)++)(?=[ \t\r]*(?://|$))" % _ARGUMENTS, re.MULTILINE
+    rb"^([ \t]*)((?:[ ]?@\w[\w.:]{2,}+(?:%b)?)++(?:[ \t]*//[^\r\n]*+)?)(?=[ \t\r]*$)" % _ARGUMENTS,
+    re.MULTILINE,
 )
 _SOFT_KEYWORD = re.compile(
     rb"\b(?:abstract|actual|annotation|by|const|data|expect|external|final|infix|inline|inner"

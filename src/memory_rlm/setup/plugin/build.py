@@ -16,7 +16,7 @@ from memory_rlm.core.redact import scrub
 
 MAX_SECONDS = 3600
 ANNOUNCEMENT = (
-    "downloading the Python packages for the memory tools and the code index (about 100 MB, 500 MB "
+    "downloading the Python packages for the memory tools and the code index (about 90 MB, 330 MB "
     "on disk), then a 23 MB model for search by meaning. Capture and briefings work meanwhile."
 )
 # What pip and uv say when this platform has no wheel, as opposed to a download that broke off.
