@@ -2,7 +2,6 @@
 
 import importlib.util
 import os
-import platform
 import re
 import shutil
 import subprocess
@@ -17,7 +16,7 @@ from memory_rlm.core.redact import scrub
 
 MAX_SECONDS = 3600
 ANNOUNCEMENT = (
-    "downloading the Python packages for the memory tools and the code index (about 100 MB, 500 MB "
+    "downloading the Python packages for the memory tools and the code index (about 90 MB, 330 MB "
     "on disk), then a 23 MB model for search by meaning. Capture and briefings work meanwhile."
 )
 # What pip and uv say when this platform has no wheel, as opposed to a download that broke off.
@@ -91,8 +90,6 @@ def _fill(environment: str) -> None:
             raise
         shutil.rmtree(environment, ignore_errors=True)
         _fill_with(environment, None)
-    if sys.platform == "win32" and platform.machine() == "ARM64":
-        _tell_once("grammars", "there are no grammars for this platform; no symbols are indexed.")
 
 
 def _fill_with(environment: str, uv: str | None) -> None:
