@@ -34,4 +34,6 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield Row("Installed size, with plain pip", size, "MB", 400, detail)
     # The installers and the plugin leave modules to be compiled when they are first imported.
     size, detail = _installed("--no-compile")
-    yield Row("Installed size, with the installers' --no-compile", size, "MB", 400, detail, in_0_4=502)
+    yield Row(
+        "Installed size, with the installers' --no-compile", size, "MB", 400, detail, in_0_4=502
+    )

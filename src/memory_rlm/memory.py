@@ -1,10 +1,15 @@
-"""The one memory that the command line, the MCP server, the web API and Python all open and ask."""
+"""The one memory that the command line, the MCP server, the web API and Python all open and ask.
+
+A command uses one or two of its methods, so each imports what only it needs.
+"""
+
+from __future__ import annotations
 
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memory_rlm.capture import enclosing
 from memory_rlm.capture.quoting import one_line
@@ -12,23 +17,30 @@ from memory_rlm.core import notices
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import READ_ONLY, Project, find_project
 from memory_rlm.core.text import well_formed
-from memory_rlm.notes import forgetting, review
 from memory_rlm.notes.checked import CheckedNotebook
-from memory_rlm.notes.distilling import judging
-from memory_rlm.notes.editing import Editor
-from memory_rlm.notes.ledger import Outcome
 from memory_rlm.notes.vault import folder as vault_folder
-from memory_rlm.notes.vault import sync
-from memory_rlm.search import across_projects, projects, targets
-from memory_rlm.search.graph import formatting, network
 from memory_rlm.search.hits import Hit, Query, Results
-from memory_rlm.search.query import search
-from memory_rlm.store import access, database, fulltext, legacy_files, project_db, sessions
+from memory_rlm.store import (
+    access,
+    damage,
+    database,
+    fulltext,
+    legacy_files,
+    marks,
+    project_db,
+    sessions,
+    vault,
+)
 from memory_rlm.store.notes import Notebook
-from memory_rlm.store.recovery import salvage
 from memory_rlm.work import building, commits
 from memory_rlm.work.log import Log
 from memory_rlm.worker import merging, queue
+
+if TYPE_CHECKING:
+    from memory_rlm.notes import forgetting
+    from memory_rlm.notes.editing import Editor
+    from memory_rlm.notes.ledger import Outcome
+    from memory_rlm.search.graph import network
 
 __all__ = ["Hit", "Memory", "MemoryRlmError"]
 
@@ -98,14 +110,20 @@ class Memory:
         self, text: str, in_projects: Sequence[str] = (), neighbours: bool = False, **options: Any
     ) -> Results:
         """Search this memory, or those of the named projects. `options` are fields of `Query`."""
+        from memory_rlm.search.query import search
+
         with self.work() as log:
             db = log.db
             query = Query(text, asker=self.session(db), **options)
             if in_projects:
+                from memory_rlm.search import across_projects
+
                 names = list(in_projects)
                 return across_projects.search_projects(self.project, names, query, neighbours)
             found = search(self.project, db, query)
             if neighbours:
+                from memory_rlm.search.graph import formatting
+
                 return formatting.with_neighbours(self.project, db, found, query.asker)
             return found
 
@@ -113,6 +131,8 @@ class Memory:
         self, ids: Sequence[str], undo: bool = False, dry_run: bool = False
     ) -> list[Outcome]:
         """Drop notes, or with `undo` bring them back."""
+        from memory_rlm.notes import review
+
         change = review.restore if undo else review.dismiss
         with self.editing() as editor:
             return change(editor.book, ids, dry_run)
@@ -132,6 +152,9 @@ class Memory:
 
         If a pattern takes much, `confirm` sees it first and raises to refuse.
         """
+        from memory_rlm.notes import forgetting
+        from memory_rlm.search import targets
+
         named = item_id.replace(",", " ").split() if isinstance(item_id, str) else item_id or ()
         with self.editing() as editor:
             target = targets.to_forget(self.project, editor.book, named, session, pattern, regex)
@@ -141,8 +164,10 @@ class Memory:
                     confirm(preview)
             return forgetting.forget(self.project, editor.book, target, dry_run, report)
 
-    def other(self, name: str) -> tuple["Memory", str]:
+    def other(self, name: str) -> tuple[Memory, str]:
         """The read-only memory of an opted-in project (or this one), and that project's name."""
+        from memory_rlm.search import projects
+
         entry = projects.reach(self.project, name)
         project = projects.to_read(self.project, entry)
         return (self if project is self.project else Memory(project)), entry.name
@@ -188,6 +213,8 @@ class Memory:
         self, create: bool = False, dry_run: bool = False, in_session: bool = True
     ) -> Iterator[Editor]:
         """Open the notes for changing. Forgetting a session takes what was saved `in_session`."""
+        from memory_rlm.notes.editing import Editor
+
         self.require_writable()
         with self.open(create and not dry_run) as db, Notebook(db) as book:
             session = self.session(db) if in_session else None
@@ -200,6 +227,9 @@ class Memory:
     @contextmanager
     def graph(self, create: bool = False) -> Iterator[network.Graph]:
         """Open the knowledge graph."""
+        from memory_rlm.notes.vault import sync
+        from memory_rlm.search.graph import network
+
         with self.open(create) as db:
             if self.project.read_only:
                 sync.overlay(self.project, db)
@@ -221,7 +251,10 @@ def _catch_up(project: Project, db: sqlite3.Connection) -> None:
     if database.path_of(db):
         enclosing.catch_up(project, db)
     try:
-        if salvage.finish(project, db):
+        if damage.unsalvaged(project):
+            from memory_rlm.store.recovery import salvage
+
+            salvage.finish(project, db)
             fulltext.update(db)
     except (sqlite3.Error, OSError) as error:
         project.log("error", f"cannot salvage the damaged database: {error}")
@@ -230,12 +263,18 @@ def _catch_up(project: Project, db: sqlite3.Connection) -> None:
     except (sqlite3.Error, OSError) as error:
         project.log("error", f"cannot carry the old database over: {error}")
     try:
-        sync.bring_up_to_date(project, db)
+        if vault_folder.exists(project) or vault.is_in_use(db):
+            from memory_rlm.notes.vault import sync
+
+            sync.bring_up_to_date(project, db)
     except (sqlite3.OperationalError, OSError) as error:
         project.log("error", f"cannot read the vault: {error}")
     try:
-        with Notebook(db) as book:
-            judging.catch_up(book)
+        if database.get_meta(db, marks.NOTES_IN_DOUBT):
+            from memory_rlm.notes.distilling import judging
+
+            with Notebook(db) as book:
+                judging.catch_up(book)
     except sqlite3.OperationalError as error:
         project.log("error", f"cannot judge the notes again: {error}")
 

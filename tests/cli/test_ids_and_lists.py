@@ -75,9 +75,9 @@ def test_forget_takes_several_ids_in_one_rewrite(box, monkeypatch):
     assert FIRST in box.refusal("forget", FIRST[:5])
     assert box.texts() == before and len(box.notes()) == 3
 
-    rewritten, wipe = [], erasure.wipe_free_space
+    rewritten, wipe = [], erasure._merge_indexes
     monkeypatch.setattr(
-        erasure, "wipe_free_space", lambda db, *a: rewritten.append(db) or wipe(db, *a)
+        erasure, "_merge_indexes", lambda db, *a: rewritten.append(db) or wipe(db, *a)
     )
     named = [rule.id, f"[{other}]", source, source, FIRST[:8]]
     preview = box.json("forget", *named, "--dry-run")

@@ -1,5 +1,7 @@
 """Bring the index of documents up to date, and forget documents in it."""
 
+from __future__ import annotations
+
 import json
 import os
 import sqlite3
@@ -9,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
 from memory_rlm.code import files
 from memory_rlm.core import redact
@@ -17,11 +20,13 @@ from memory_rlm.core.document import Content, Document, digest, id_of
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted, well_formed
-from memory_rlm.documents import attached, chunking, scanning
+from memory_rlm.documents import attached, scanning
 from memory_rlm.documents import index as document_index
 from memory_rlm.documents.index import DocumentIndex
 from memory_rlm.store import derived, documents, tombstones
-from memory_rlm.store.erasure import Target
+
+if TYPE_CHECKING:
+    from memory_rlm.store.erasure import Target
 
 # Raise this to have every file read again.
 _FORMAT = 1
@@ -42,6 +47,13 @@ def _unread(collection: str, path: str, problem: str = "") -> Content:
     return Content(Document(collection, path, is_attachment=True, problem=problem))
 
 
+def _parsed(document: Document, text: str) -> Content:
+    """Most searches find nothing to read, and need not load the parsers."""
+    from memory_rlm.documents import chunking
+
+    return chunking.read(document, text)
+
+
 def _read_file(project: Project, folder: attached.Folder, path: str, modified: float) -> Content:
     place = os.path.join(folder.path, path)
     try:
@@ -54,7 +66,7 @@ def _read_file(project: Project, folder: attached.Folder, path: str, modified: f
     if is_within(place, project.root):
         in_project = os.path.relpath(place, project.root).replace(os.sep, "/")
         document = replace(document, project_path=well_formed(in_project))
-    return chunking.read(document, text)
+    return _parsed(document, text)
 
 
 def _read_copy(project: Project, db: sqlite3.Connection, collection: str, path: str) -> Content:
@@ -62,7 +74,7 @@ def _read_copy(project: Project, db: sqlite3.Connection, collection: str, path: 
     if not copy or copy.text is None:
         return _unread(collection, path)
     text = redact.line_for_line(copy.text, project.config.capture_secret_patterns)
-    return chunking.read(Document(collection, path, copy.modified), text)
+    return _parsed(Document(collection, path, copy.modified), text)
 
 
 def _sources(project: Project, db: sqlite3.Connection) -> Iterator[_Source]:

@@ -85,8 +85,9 @@ def _waiting(db: Connection, after: int) -> list[int]:
             for number in (piece.request, piece.plan, piece.finding, piece.conclusion)
         ]
         order = (
-            "number IN (SELECT value FROM json_each(?)) DESC,"
-            " agent IS NULL AND (type = ? OR (type = ? AND length(text) > ?)) DESC, time DESC"
+            "CASE WHEN number IN (SELECT value FROM json_each(?)) THEN 0"
+            " WHEN agent IS NULL AND (type = ? OR (type = ? AND length(text) > ?)) THEN 1"
+            " ELSE 2 END, time DESC"
         )
         values = (history.as_json(telling), REQUEST, EXPLANATION, _SHORT_REPLY_CHARS)
         found = db.execute(f"{query} ORDER BY {order}", (after, FILE_READ, *values)).fetchall()

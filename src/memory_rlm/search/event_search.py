@@ -39,8 +39,13 @@ class Meaning:
         works: dict[int, float] | None = None,
         share: float = 1,
         lacks: Callable[[int], bool] = lambda number: False,
+        further: Callable[[set[int]], dict[int, float]] = lambda keys: {},
     ) -> None:
-        """`share` of the events have vectors, and `lacks` tells by its number if one has none."""
+        """`share` of the events have vectors, and `lacks` tells by its number if one has none.
+
+        `further` may know of passages that are not in `rows`.
+        """
+        self.further = further
         self.rows = rows or {}
         self.works = works or {}
         self.share = share if rows else 0
@@ -235,6 +240,7 @@ def ranked(
     groups: dict[int, list[Found]] = {}
     places = {key: _surroundings(key, turns.get(passages.event_of(key), {})) for key in keys}
     matches.consider({key for around in places.values() for key, _ in around})
+    near = meaning.further(keys - near.keys()) | near
     for key, around in places.items():
         number = passages.event_of(key)
         each = Found(key, known.get(owners.get(number, 0)))

@@ -10,7 +10,7 @@ from memory_rlm.store.vectors import EVENTS, Space
 _ROWS_PER_BLOCK = 4000
 _MAX_FINE_ROWS = 25_000
 # Of the older rows, so many are read again to be compared exactly.
-_SHORTLIST = 600
+_SHORTLIST = 500
 # Widened to floats, this many rows stay in the processor's cache.
 _ROWS_PER_PRODUCT = 256
 
@@ -90,11 +90,27 @@ class Matrix:
     def nearest(
         self, space: Space, corpus: str, vector: Any, floor: float, count: int
     ) -> dict[str, float]:
-        """From 0 at the likeness `floor` to 1. An item is as near as its nearest chunk."""
         found = _best(self._blocks, vector, count)
-        shortlist = _best(self._coarse, _signs(vector[None]), _SHORTLIST)
-        if rows := shortlist and space.rows(corpus, [item for item, _ in shortlist]):
-            found += zip((item for item, _ in rows), (_floats(rows) @ vector).tolist(), strict=True)
-        found.sort(key=lambda pair: pair[1])
-        scale = 1 - min(floor, 0.99)
-        return {item: min((v - floor) / scale, 1) for item, v in found[-count:] if v > floor}
+        shortlist = [item for item, _ in _best(self._coarse, _signs(vector[None]), _SHORTLIST)]
+        found += stored_likeness(space, corpus, shortlist, vector)
+        return nearness(sorted(found, key=lambda pair: pair[1])[-count:], floor)
+
+    @property
+    def is_coarse(self) -> bool:
+        return bool(self._coarse)
+
+
+def stored_likeness(
+    space: Space, corpus: str, items: list[str], vector: Any
+) -> list[tuple[str, float]]:
+    """Of each of these items' chunks, least alike first."""
+    if not (rows := items and space.rows(corpus, items)):
+        return []
+    found = zip((item for item, _ in rows), (_floats(rows) @ vector).tolist(), strict=True)
+    return sorted(found, key=lambda pair: pair[1])
+
+
+def nearness(ascending: list[tuple[str, float]], floor: float) -> dict[str, float]:
+    """From 0 at the likeness `floor` to 1. An item is as near as its nearest chunk."""
+    scale = 1 - min(floor, 0.99)
+    return {item: min((value - floor) / scale, 1) for item, value in ascending if value > floor}

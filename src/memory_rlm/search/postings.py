@@ -11,7 +11,7 @@ from memory_rlm.store import fulltext
 
 # Of the rows that the rarest phrases may have together, each phrase has this share at first.
 _NEWEST_SHARE = 1 / 12
-_MAX_RARE_PHRASES = 12
+_MAX_RARE_PHRASES, _MAX_COMMON_PHRASES = 6, 6
 
 
 class Postings:
@@ -23,7 +23,7 @@ class Postings:
         self._db, self._prose, self._max_rows, self._filters = db, prose, max_rows, filters
         self._newest = math.ceil(max_rows * _NEWEST_SHARE)
         self._expressions: dict[str, str] = {}
-        self._common: list[str] = []
+        self._cut_short: list[str] = []
         # By phrase: the rows that have it, those that have only another form of it, and how many
         # have it whatever the filters.
         self.rows: dict[str, set[int]] = {}
@@ -41,30 +41,38 @@ class Postings:
         self._expressions[phrase] = expression
         self.rows[phrase], self.other_rows[phrase] = set(keys), set()
         if len(keys) == self._newest:
-            self._common.append(phrase)
+            self._cut_short.append(phrase)
 
     def look_up_others(self, phrase: str, expression: str) -> None:
         self.other_rows[phrase] = set(self._read(expression, self._newest))
 
     def complete(self) -> None:
         """Add the older rows that could matter. Those with only common phrases are too many."""
-        by_rarity = sorted(filter(self.rows.get, self.rows), key=self.counts.__getitem__)
-        rare, room = [], self._max_rows
-        for phrase in by_rarity:
-            expression = self._expressions[phrase]
-            if phrase not in self._common:
-                rare.append(expression)
-                room -= len(self.rows[phrase])
-            elif self.counts[phrase] <= room or not rare:
-                keys = self._read(expression, self._max_rows)
-                if not self._filters.is_narrowing:
-                    self.counts[phrase] = fulltext.count_from(self._db, keys, self._max_rows)
-                self.rows[phrase].update(keys)
-                rare.append(expression)
-                room -= len(keys)
-            else:
-                both = f"({expression}) AND ({' OR '.join(rare[:_MAX_RARE_PHRASES])})"
-                self.rows[phrase].update(self._read(both, 3 * self._newest))
+        rare: list[str] = []
+        common, room = [], self._max_rows
+        for phrase in sorted(filter(self.rows.get, self.rows), key=self.counts.__getitem__):
+            if phrase in self._cut_short:
+                if rare and self.counts[phrase] > room:
+                    common.append(phrase)
+                    continue
+                self._read_on(phrase)
+            rare.append(phrase)
+            room -= len(self.rows[phrase])
+        # A phrase of several words is slow to look up, and its rows have those words anyway.
+        single = [phrase for phrase in rare if " " not in phrase] or rare
+        either = " OR ".join(self._expressions[phrase] for phrase in single[:_MAX_RARE_PHRASES])
+        for phrase in common[:_MAX_COMMON_PHRASES]:
+            both = f"({self._expressions[phrase]}) AND ({either})"
+            self.rows[phrase].update(self._read(both, 3 * self._newest))
+        for phrase in rare:
+            for word in set(phrase.split()).intersection(common):
+                self.rows[word] |= self.rows[phrase]
+
+    def _read_on(self, phrase: str) -> None:
+        keys = self._read(self._expressions[phrase], self._max_rows)
+        self.rows[phrase].update(keys)
+        if not self._filters.is_narrowing:
+            self.counts[phrase] = fulltext.count_from(self._db, keys, self._max_rows)
 
     def scores(
         self, weights: dict[str, float], other_factor: float, count: int

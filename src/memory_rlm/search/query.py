@@ -1,11 +1,13 @@
 """Search a memory's events, notes, documents and code, singly or together."""
 
+from __future__ import annotations
+
 import copy
 import math
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
 from memory_rlm.code import lookup
 from memory_rlm.code.index import CodeIndex
@@ -15,7 +17,6 @@ from memory_rlm.core.note import EXPIRED, WITHDRAWN, Note
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted, well_formed
 from memory_rlm.documents import indexing
-from memory_rlm.notes import tasks
 from memory_rlm.notes.checked import CheckedNotebook
 from memory_rlm.search import (
     answers,
@@ -32,12 +33,16 @@ from memory_rlm.search.event_search import Meaning
 from memory_rlm.search.filters import check_limit
 from memory_rlm.search.hits import CODE, Hit, Query, Results
 from memory_rlm.search.matching import Matches
-from memory_rlm.search.semantic import Nearness
 from memory_rlm.search.snippets import snippet
 from memory_rlm.store import fulltext, pieces, sessions, words
 from memory_rlm.store.notes import FEW, Notebook, is_note_id
 from memory_rlm.work import listing
 from memory_rlm.work.log import Log
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from memory_rlm.search.semantic import Nearness
 
 MODES = ("keyword", "semantic", "hybrid")
 _SPARE_NOTES = 20
@@ -71,6 +76,10 @@ class _Search:
         self.weights: dict[str, float] = {}
         self._nearness: Future[Nearness] | None = None
         if query.mode != "keyword":
+            from concurrent.futures import ThreadPoolExecutor
+
+            from memory_rlm.search.semantic import Nearness
+
             # The model works on another core while the words are looked up.
             pool = ThreadPoolExecutor(1)
             self._nearness = pool.submit(Nearness, project, self.topic, query.model)
@@ -99,7 +108,7 @@ class _Search:
         if not coverage.share:
             return Meaning()
         rows, works = ({int(n): v for n, v in each.items()} for each in (near.events, near.works))
-        return Meaning(rows, works, coverage.share, coverage.lacks)
+        return Meaning(rows, works, coverage.share, coverage.lacks, near.of_passages)
 
     def _containing(self, text: str, filters: fulltext.Filters) -> list[Hit]:
         found = fulltext.containing(self.db, text, filters, self.query.limit)
@@ -145,6 +154,8 @@ class _Search:
         return list(by_id.values())
 
     def _open_tasks(self) -> list[Hit]:
+        from memory_rlm.notes import tasks
+
         with CheckedNotebook(self.project, self.db) as book:
             found = [note for note in tasks.listed(book) if note.is_visible_in(self.query.asker)]
         return [hits.of_note(note, 1, self.shown_phrases) for note in found]

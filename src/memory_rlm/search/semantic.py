@@ -1,6 +1,7 @@
 """Find what is near a query in meaning."""
 
 import threading
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -69,7 +70,20 @@ class Nearness:
                     DOCUMENT,
                 )
             )
-            self.embedded_events = _matrices[space.model, vectors.EVENTS].events
+            held = _matrices[space.model, vectors.EVENTS]
+        self.embedded_events, self._is_coarse = held.events, held.is_coarse
+        self._project, self._model, self._vector, self._floor = project, space.model, vector, floor
+
+    def of_passages(self, keys: Iterable[int]) -> dict[int, float]:
+        """Among very many, `events` has too few of the passages that a query's words lead to."""
+        from memory_rlm.search import matrix
+
+        if not self._is_coarse:
+            return {}
+        with vectors.opened(self._project) as db:
+            space, items = Space(db, self._model), list(map(str, keys))
+            found = matrix.stored_likeness(space, vectors.EVENTS, items, self._vector)
+        return {int(item): value for item, value in matrix.nearness(found, self._floor).items()}
 
 
 def is_loaded() -> bool:

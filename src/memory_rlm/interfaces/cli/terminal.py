@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import click
 
 # All that a terminal would obey, but for the tab and the line feed.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _MARKS = re.compile(
     # Quoted text comes first, so that nothing in it is coloured as if we had said it.
     r"(?P<quoted>“[^\n]*?(?:”|$)|^> .*)"
@@ -27,7 +27,7 @@ _MIN_TEXT_WIDTH = 24
 
 
 def harmless(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text)
+    return text if text.replace("\n", "").isprintable() else re.sub(_CONTROL, "\ufffd", text)
 
 
 def has_colour() -> bool:

@@ -16,6 +16,7 @@ from memory_rlm.interfaces.render import (
     code_views,
     file_history,
     overview,
+    replies,
     reports,
     views,
     work_log,
@@ -51,7 +52,7 @@ def memory_search(
     mode: Literal["hybrid", "keyword", "semantic"] = "hybrid",
     min_score: float = 0,
     min_confidence: float = 0,
-    max_chars: int = views.REPLY_CHARS,
+    max_chars: int = replies.REPLY_CHARS,
     neighbours: bool = False,
     project: str = "",
 ) -> str:
@@ -78,7 +79,7 @@ def memory_search(
         min_score=min_score,
         min_confidence=min_confidence,
     )
-    return views.results(found, min(max(max_chars, 200), views.REPLY_CHARS))
+    return replies.results(found, min(max(max_chars, 200), replies.REPLY_CHARS))
 
 
 def memory_files(memory: Memory, file_path: str, limit: int = 10) -> str:
@@ -109,7 +110,7 @@ def memory_symbols(
         answer = code_views.symbols(
             memory.project, name, kind, references, limit, _INDEX_WAIT_SECONDS
         )
-    return views.bounded(answer.lines())
+    return replies.bounded(answer.lines())
 
 
 _Action = Literal[
@@ -144,7 +145,7 @@ def memory_decisions(
     lines = formatting.listing(found[:limit])
     if len(found) > limit:
         lines.append(f"({len(found) - limit} more; raise limit.)")
-    return views.bounded(lines) or "No note matches."
+    return replies.bounded(lines) or "No note matches."
 
 
 def memory_remember(
@@ -223,7 +224,7 @@ def memory_overview(
     )
     with memory.work() as log:
         listed = work_lists.list_work(log, wanted, open)
-        return views.bounded([*work_log.entries(log, listed.work, listed.since), *listed.notices])
+        return replies.bounded([*work_log.entries(log, listed.work, listed.since), *listed.notices])
 
 
 def memory_tasks(
@@ -243,7 +244,7 @@ def memory_tasks(
     if action == "list":
         with memory.reading() as book:
             found = tasks.listed(book, kinds, include_closed)
-        return views.bounded(formatting.listing(found)) or "No task or handoff is open."
+        return replies.bounded(formatting.listing(found)) or "No task or handoff is open."
     if action == "load":
         with memory.reading() as book:
             note = tasks.find(book, name)
@@ -294,12 +295,12 @@ def memory_graph(
         wanted = walking.filter_of(graph, filter(None, [kind]), filter(None, [relation]))
         if action == "path":
             start, goal = (naming.resolve(graph, each) for each in (node, to))
-            return views.bounded(graph_text.way(graph, walking.path(graph, start, goal, wanted)))
+            return replies.bounded(graph_text.way(graph, walking.path(graph, start, goal, wanted)))
         part = pictures.picture(graph, node or None, limit, depth, wanted)
         if action != "neighbours":
             return _exported(part, action)
         show = graph_text.tree if node else graph_text.listing
-        return views.bounded(show(graph, part))
+        return replies.bounded(show(graph, part))
 
 
 def memory_admin(
@@ -330,10 +331,10 @@ def memory_admin(
         from memory_rlm.setup.health.doctor import examine
 
         # It must also answer when the memory cannot be opened.
-        return views.bounded(examine(memory.project, fix).lines())
+        return replies.bounded(examine(memory.project, fix).lines())
     if action == "projects":
         found = projects.listed_for_agent(memory.project)
-        return views.bounded(each.line() for each in found)
+        return replies.bounded(each.line() for each in found)
     if action == "similarity":
         if not texts or len(texts) != 2:
             raise MemoryRlmError("similarity needs two texts")
@@ -345,11 +346,11 @@ def memory_admin(
         return f"Read {counted(update.read, 'file')}." if update else "Not indexed now."
     if action == "folders":
         with memory.open() as db, Notebook(db) as book:
-            return views.bounded(reports.folders(folder_counts(book)))
+            return replies.bounded(reports.folders(folder_counts(book)))
     with memory.editing() as editor:
         if action == "consolidate":
             report = upkeep.consolidate(editor.project, editor.book, merge)
-            return views.bounded(reports.consolidation(report, merge))
+            return replies.bounded(reports.consolidation(report, merge))
         if action == "rename_folder":
             return reports.renamed_folder(editor.rename_folder(folder, new_name))
         count = forgetting.delete_folder(editor, folder, with_notes)

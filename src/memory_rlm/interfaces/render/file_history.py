@@ -12,7 +12,7 @@ from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.event import CODE_EDIT, FILE_READ, Event
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted
-from memory_rlm.interfaces.render import views, work_log
+from memory_rlm.interfaces.render import replies, views, work_log
 from memory_rlm.notes import formatting
 from memory_rlm.notes.checked import CheckedNotebook
 from memory_rlm.search import filters, ids
@@ -50,7 +50,7 @@ def build(log: Log, typed: str, limit: int, since: float = 0) -> str:
     )
     exists = os.path.exists(os.path.join(project.work_folder, typed))
     if not exists and (is_commit or blame.split_place(typed)):
-        return views.bounded(work_log.blame_entries(log, blame.of(log, typed), typed))
+        return replies.bounded(work_log.blame_entries(log, blame.of(log, typed), typed))
     path, names, commits = _names(project, db, typed)
     events = [e for e in history.of_files(db, names, filters.MAX_RESULTS) if e.time >= since]
     commits = [commit for commit in commits if commit.time >= since]
@@ -102,7 +102,7 @@ def build(log: Log, typed: str, limit: int, since: float = 0) -> str:
             lines.append(f"after {said(request, 160)}")
             last_request = request.id
         entries.append("\n  ".join(lines))
-    return views.bounded(entries)
+    return replies.bounded(entries)
 
 
 def _change(old: str, new: str) -> str:
