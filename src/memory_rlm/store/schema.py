@@ -191,6 +191,11 @@ def create_work(db: Connection) -> None:
     )
 
 
+def index_linked_pieces(db: Connection) -> None:
+    """With it, deriving a long history does not pass over all later pieces for each piece."""
+    db.execute("CREATE INDEX pieces_linked ON pieces (ended) WHERE linked")
+
+
 MIGRATIONS = [
     create_events,
     create_notes,
@@ -201,6 +206,7 @@ MIGRATIONS = [
     doubt_distilled_notes,
     create_inherited,
     create_work,
+    index_linked_pieces,
 ]
 # These leave all that is stored as it is, so a large memory need not be backed up for them.
-ONLY_ADDING = set(MIGRATIONS[2:9])
+ONLY_ADDING = set(MIGRATIONS[2:10])

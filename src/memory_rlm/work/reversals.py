@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from functools import lru_cache
 from itertools import combinations, pairwise
 from sqlite3 import Connection
 
@@ -96,27 +97,31 @@ def _by_deletion(db: Connection, piece: Piece) -> set[int]:
     }
 
 
+@lru_cache(maxsize=2048)
+def _words(text: str) -> frozenset[str]:
+    """The same earlier pieces are compared with one later piece after another."""
+    return frozenset(phrasing.subject_words(text))
+
+
 def _is_undone_by(earlier: Piece, piece: Piece, thing: list[str]) -> bool:
     """Whether what the piece takes back was the earlier one's subject or choice."""
-    dropped = phrasing.subject_words(" ".join(thing))
-    if any(dropped & phrasing.subject_words(" ".join(each)) for each in earlier.drops):
+    dropped = _words(" ".join(thing))
+    if any(dropped & _words(" ".join(each)) for each in earlier.drops):
         return False
-    subject = phrasing.subject_words(earlier.title)
+    subject = _words(earlier.title)
     if dropped <= subject and 2 * len(dropped) >= len(subject) and len(dropped) > 1:
         return True
     shares_files = not set(piece.files).isdisjoint(earlier.files)
     in_title = pairwise(map(stem, name_parts(earlier.title)))
     if shares_files and tuple(map(stem, thing[:2])) in list(in_title):
         return True
-    if not dropped <= subject | phrasing.subject_words(earlier.outcome):
+    if not dropped <= subject | _words(earlier.outcome):
         return False
     # A name such as "Redis" is enough if it is what the earlier piece settled on.
     names = re.findall(r"(?<=[a-z,] )[A-Z]\w+", earlier.outcome[:120])
-    if not earlier.files and dropped <= phrasing.subject_words(" ".join(names)):
+    if not earlier.files and dropped <= _words(" ".join(names)):
         return True
-    shared = (
-        phrasing.subject_words(f"{piece.title} {piece.asked} {piece.outcome}") - dropped
-    ) & subject
+    shared = (_words(f"{piece.title} {piece.asked} {piece.outcome}") - dropped) & subject
     # Of work that was carried out, the lines tell more than a word in its conclusion.
     if earlier.files and not dropped <= subject:
         return len(shared) > 1 and (shares_files or not piece.files)
@@ -131,11 +136,10 @@ def _by_word(db: Connection, piece: Piece) -> set[int]:
         quoted = [f'"{word}"' for word in thing]
         pairs = [f"({first} AND {second})" for first, second in combinations(quoted, 2)]
         expression = " OR ".join(pairs or quoted)
-        found = [
-            each
-            for each in pieces.by_numbers(db, pieces.with_words(db, expression, _MAX_EARLIER))
-            if each.ended <= piece.started and _is_undone_by(each, piece, thing)
-        ]
+        numbers = history.as_json(pieces.with_words(db, expression, _MAX_EARLIER))
+        clauses = "WHERE p.number IN (SELECT value FROM json_each(?)) AND +p.ended <= ?"
+        earlier = pieces.select(db, clauses, [numbers, piece.started])
+        found = [each for each in earlier if _is_undone_by(each, piece, thing)]
         if len({each.work for each in found}) <= _MAX_NAMESAKES:
             undone.update(each.number for each in found)
     return undone
