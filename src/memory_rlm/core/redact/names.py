@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from memory_rlm.core.redact.table import STEMS
 
 TYPE_CHECKING = False
@@ -54,6 +56,7 @@ def words_of(name: str) -> list[str]:
     return "".join(letters).lower().split()
 
 
+@lru_cache(maxsize=4096)
 def strength(name: str, word_before: str = "") -> int:
     """`word_before` is the other half of a name such as `api key` or `db.pass`."""
     words = words_of(name)
@@ -89,7 +92,6 @@ def strength(name: str, word_before: str = "") -> int:
 
 def find(text: str, lowered: str) -> Iterator[tuple[int, int, int]]:
     """The start, end and strength of each telling name. `lowered` is as long as `text`."""
-    known: dict[tuple[str, str], int] = {}
     ends = set()
     for stem in STEMS:
         position = lowered.find(stem)
@@ -102,9 +104,6 @@ def find(text: str, lowered: str) -> Iterator[tuple[int, int, int]]:
             if end not in ends:
                 ends.add(end)
                 lead = lead[:-1] if lead.endswith((" ", ".")) else ""
-                key = text[start:end], lead[len(lead.rstrip(_LETTERS)) :]
-                if key not in known:
-                    known[key] = strength(*key)
-                if known[key]:
-                    yield start, end, known[key]
+                if tells := strength(text[start:end], lead[len(lead.rstrip(_LETTERS)) :]):
+                    yield start, end, tells
             position = lowered.find(stem, end)

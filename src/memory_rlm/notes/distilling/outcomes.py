@@ -28,7 +28,7 @@ def _subfolders(events: list[Event]) -> dict[str, str]:
 
 
 def _runs(events: list[Event]) -> Iterator[tuple[Event, str, str]]:
-    """Each step that passed, with the `cd` that it needs. None is given if that is in doubt."""
+    """Each step, with the `cd` that it needs. None is given if that is in doubt."""
     subfolders = _subfolders(events)
     # The main thread's shell stays where its last command left it.
     has_moved = False
@@ -36,7 +36,7 @@ def _runs(events: list[Event]) -> Iterator[tuple[Event, str, str]]:
         is_known, folder = bool(event.agent) or not has_moved, ""
         for step in (step.strip() for step in shell.essence(event.command).split("&&")):
             if not step.startswith("cd "):
-                if is_known and step and repairs.has_passed(event):
+                if is_known and step:
                     yield event, folder, re.sub(shell.VERBOSITY, "", shell.essence(step))
                 continue
             target = step[3:].strip("\"'").rstrip("/")
@@ -56,7 +56,8 @@ def project_commands(events: list[Event]) -> Iterator[Note]:
     seen = set()
     for event, folder, step in _runs(events):
         role, command = shell.role_of(step), folder + step
-        if role and command not in seen and not re.search(r"[:-](?:fix|watch)\b", step):
+        is_new = command not in seen and not re.search(r"[:-](?:fix|watch)\b", step)
+        if role and is_new and repairs.has_passed(event):
             seen.add(command)
             yield Note(
                 "fact",

@@ -358,7 +358,7 @@ def find(failure: Event, following: list[Event], lines: list[ErrorLine]) -> Repa
     # Each located line or test may have its own fix, whereas messages are parts of one error.
     sought = [line for line in lines if line.kind != MESSAGE][:MAX_LINES_TRIED]
     # But a message that a later command answers, such as a missing package, comes first.
-    steps = [step for event in following for step in _steps(event.command)]
+    steps = {step for event in following if event.command for step in _steps(event.command)}
     for line in [line for line in lines if line.kind == MESSAGE][:MAX_LINES_TRIED]:
         if any(_is_remedy(step, line) for step in steps):
             repair = _by_rerun(failure, line, following)

@@ -35,8 +35,7 @@ class Statement:
     @property
     def is_outspoken(self) -> bool:
         """Its own words say that it lasts."""
-        words = _unquoted(self.quote)
-        return bool(_kind_by(cues.UNMISTAKABLE, words) or re.search(cues.ALWAYS_OR_NEVER, words))
+        return _is_outspoken(_unquoted(self.quote))
 
     @property
     def reason(self) -> str:
@@ -66,7 +65,7 @@ def is_passing_or_unsure(sentence: str) -> bool:
 
 def _is_ruled_out(sentence: str) -> bool:
     is_incomplete = "[redacted" in sentence or "[private]" in sentence or sentence.endswith(":")
-    if len(sentence) > _MAX_SENTENCE or is_incomplete or not topic_words(sentence):
+    if is_incomplete or not topic_words(sentence):
         return True
     return is_passing_or_unsure(sentence) or bool(re.search(cues.HEARSAY, plain(sentence)))
 
@@ -78,6 +77,10 @@ def _unquoted(sentence: str) -> str:
 
 def _kind_by(forms: tuple[tuple[str, str], ...], words: str) -> str | None:
     return next((kind for kind, pattern in forms if re.search(pattern, words)), None)
+
+
+def _is_outspoken(words: str) -> bool:
+    return bool(_kind_by(cues.UNMISTAKABLE, words) or re.search(cues.ALWAYS_OR_NEVER, words))
 
 
 def _names_a_tool(sentence: str) -> bool:
@@ -99,9 +102,11 @@ def _general_truth(sentence: str, words: str, chance: float) -> Statement | None
 
 
 def _read(sentence: str, message_length: int) -> Statement | None:
-    if _is_ruled_out(sentence):
+    if len(sentence) > _MAX_SENTENCE:
         return None
     words = _unquoted(sentence)
+    if (message_length > _MAX_TASK and not _is_outspoken(words)) or _is_ruled_out(sentence):
+        return None
     stands_alone = not re.search(cues.DANGLING, words)
     if kind := _kind_by(cues.UNMISTAKABLE, words):
         return Statement(kind, sentence, stands_alone)
@@ -111,8 +116,6 @@ def _read(sentence: str, message_length: int) -> Statement | None:
     if re.search(cues.ALWAYS_OR_NEVER, words):
         is_certain = message_length <= _MAX_TASK and chance >= _UNLIKELY
         return Statement(cues.CONVENTION, sentence, is_certain)
-    if message_length > _MAX_TASK:
-        return None
     is_short = message_length <= _MAX_SHORT_MESSAGE
     if _names_a_tool(sentence):
         return Statement(cues.DECISION, sentence, is_short)
