@@ -8,6 +8,7 @@ import pytest
 from support.sandbox import Sandbox
 from support.transcripts import Transcript
 
+from memory_rlm.capture import importer
 from memory_rlm.store import events
 
 RULE = "Never use quokka for money in this repo."
@@ -140,7 +141,8 @@ def test_in_doubt_which_is_the_fork_a_session_takes_all_that_it_holds(box):
 
 def test_what_was_pruned_stays_out_also_of_a_later_fork(box):
     original = begin(box, time.time() - 400 * 86400)
-    box.cli("import")
+    with box.db() as db:
+        importer.catch_up(box.project, db)  # Without a note, which would keep its event.
     said = box.cli("prune", "--apply").stdout
     fork = forked(original, "z-fork")
     fork.time = time.time() - 60

@@ -230,6 +230,7 @@ def test_a_memory_beside_the_old_one_keeps_its_ids_and_what_it_forgot(box, tmp_p
     box.cli("import")
     note = box.remember("Amounts are whole cents")
     box.cli("forget", "--pattern", "quokka")
+    [distilled] = [n["id"] for n in box.notes() if n["id"] != note]
     before = {event.id: event.text for event in box.events()}
     box.old_db_path.parent.mkdir()
     box.db_path.rename(f"{box.old_db_path}-2")
@@ -241,7 +242,7 @@ def test_a_memory_beside_the_old_one_keeps_its_ids_and_what_it_forgot(box, tmp_p
     after = {event.id: event.text for event in box.events()}
     assert [text for _, text in after.items() - before.items()] == ["Only the old tool has this"]
     assert len(after) == len(before) + 1
-    assert [n["id"] for n in box.notes()] == [note]
+    assert [n["id"] for n in box.notes()] == [note, distilled]
     assert box.files_holding("quokka") == [backup_of(box).name]
 
 

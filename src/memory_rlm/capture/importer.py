@@ -1,11 +1,14 @@
 """Import the files and folders that the user names, or the project's own transcripts."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
 from memory_rlm.capture import agents, cursors, discover, exports, transcript
 from memory_rlm.capture.agents import opencode, sources
@@ -15,6 +18,9 @@ from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import OLD_STORE, Project
 from memory_rlm.store import documents, fulltext, legacy_files, transfer
 
+if TYPE_CHECKING:
+    from memory_rlm.capture.parallel import Pool
+
 TRANSCRIPT = "Claude Code transcript"
 EXPORT = "memory-rlm export"
 DATABASE = "memory-rlm database"
@@ -23,7 +29,6 @@ LEGACY = "Rust memory-rlm database"
 SESSIONS = {client: f"{title} session" for client, title in agents.TITLES.items()}
 _TRANSCRIPTS = (TRANSCRIPT, *SESSIONS.values())
 _BOOKKEEPING_TYPES = ("summary", "file-history-snapshot")
-_BYTES_WORTH_FORKING = 2_000_000
 
 
 @dataclass
@@ -39,6 +44,10 @@ class Report:
     problems: list[str] = field(default_factory=list)
     carried: list[str] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
+
+    @property
+    def has_transcripts(self) -> bool:
+        return any(kind in _TRANSCRIPTS for kind in self.formats)
 
 
 def expand(project: Project, given: Sequence[str]) -> list[str]:
@@ -115,20 +124,12 @@ def _batches(project: Project, path: str) -> Iterator[transcript.Batch]:
         yield from transcript.batches(project, path, {})
 
 
-def _batches_of_each(
-    project: Project, paths: Sequence[str]
-) -> Iterator[Iterator[transcript.Batch]]:
-    read = partial(_batches, project)
-    size = sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
-    if len(paths) == 1 or size < _BYTES_WORTH_FORKING:
-        return map(read, paths)
-    from memory_rlm.capture import parallel
-
-    return parallel.read_ahead(read, paths)
-
-
 def run(
-    project: Project, db: Connection, paths: Sequence[str], advance: Callable[[int], None]
+    project: Project,
+    db: Connection,
+    paths: Sequence[str],
+    advance: Callable[[int], None],
+    pool: Pool,
 ) -> Report:
     """A file that cannot be read is reported, and the rest go on."""
     report = Report()
@@ -137,7 +138,9 @@ def run(
         fulltext.update(db)  # while the next batch is being read
         advance(size)
 
-    for path, batches in zip(paths, _batches_of_each(project, paths), strict=True):
+    read = partial(_batches, project)
+    batches_of_each = pool.read_ahead(read, paths) if len(paths) > 1 else map(read, paths)
+    for path, batches in zip(paths, batches_of_each, strict=True):
         try:
             kind = detect_format(path)
             if kind in _TRANSCRIPTS:

@@ -1,55 +1,87 @@
-"""Read files in a pool of processes while this one stores what it is given."""
+"""Read and compute in a pool of processes, while this one alone uses the database."""
 
+import gc
 import multiprocessing
 import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import Self, TypeVar
 
 _Item = TypeVar("_Item")
-# Reading takes about twice as long as storing and indexing.
-_READERS = 2
+_Result = TypeVar("_Result")
+# More would only wait for the process that stores.
+_CHILDREN = 2
 # These two keep memory flat. A file with more items is streamed by this process.
-_FILES_AHEAD = 6
+_CALLS_AHEAD = 6
 MAX_ITEMS = 20
 
 
-def read_ahead(
-    read: Callable[[str], Iterator[_Item]], paths: Sequence[str]
-) -> Generator[Iterator[_Item], None, None]:
-    """Like `map(read, paths)`. `read` must be picklable, and must not use an open database."""
-    pool = _pool()
-    if not pool:
-        yield from map(read, paths)
-        return
-    waiting: deque[Iterator[_Item]] = deque()
-    try:
-        for path in paths:
-            try:
-                waiting.append(_items(pool.submit(_read_whole, read, path), read, path))
-            except (BrokenExecutor, OSError):
-                waiting.append(read(path))
-            if len(waiting) > _FILES_AHEAD:
+class Pool:
+    """Enter it before any thread is started or any database is opened, since it forks.
+
+    Where it cannot or should not fork, or once a child is killed, this process does the work.
+    Functions, their arguments and their results must be picklable.
+    """
+
+    def __init__(self, forks: bool = True) -> None:
+        self._forks = forks
+        self._executor: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        # A child would inherit the locks that other threads hold, and nobody to release them.
+        if self._forks and hasattr(os, "fork") and threading.active_count() == 1:
+            gc.freeze()  # Or the children's collections would copy every page.
+            with suppress(OSError, NotImplementedError):  # The system has no semaphores.
+                executor = ProcessPoolExecutor(
+                    _CHILDREN, multiprocessing.get_context("fork"), _start_child
+                )
+                executor.submit(os.getpid)  # The first call forks them all.
+                self._executor = executor
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._executor:
+            self._executor.shutdown(cancel_futures=True)
+
+    def map(
+        self, function: Callable[[_Item], _Result], items: Iterable[_Item]
+    ) -> Iterator[_Result]:
+        """Like the built-in, but a few items are taken before their turn."""
+        return (result() for result in self._calls(function, items))
+
+    def read_ahead(
+        self, read: Callable[[str], Iterator[_Item]], paths: Sequence[str]
+    ) -> Iterator[Iterator[_Item]]:
+        """Like `map(read, paths)`: a file's error is raised only when its items are taken."""
+        if not self._executor:
+            return map(read, paths)
+        return map(partial(_items, read), paths, self._calls(partial(_read_whole, read), paths))
+
+    def _calls(
+        self, function: Callable[[_Item], _Result], items: Iterable[_Item]
+    ) -> Iterator[Callable[[], _Result]]:
+        """For each item, what gives its result."""
+        waiting: deque[Callable[[], _Result]] = deque()
+        for item in items:
+            waiting.append(self._submit(partial(function, item)))
+            if len(waiting) > _CALLS_AHEAD or not self._executor:
                 yield waiting.popleft()
         yield from waiting
-    finally:
-        pool.shutdown(cancel_futures=True)
+
+    def _submit(self, call: Callable[[], _Result]) -> Callable[[], _Result]:
+        if self._executor:
+            with suppress(BrokenExecutor, OSError):
+                return partial(_result, self._executor.submit(call), call)
+        return call
 
 
-def _pool() -> ProcessPoolExecutor | None:
-    # A forked child would inherit the locks that other threads hold, and nobody to release them.
-    if hasattr(os, "fork") and threading.active_count() == 1:
-        with suppress(OSError, NotImplementedError):  # The system has no semaphores.
-            return ProcessPoolExecutor(_READERS, multiprocessing.get_context("fork"), _start_reader)
-    return None
-
-
-def _start_reader() -> None:
+def _start_child() -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed."""
 
     def end_with_parent() -> None:
@@ -61,16 +93,20 @@ def _start_reader() -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
+def _result(future: Future[_Result], call: Callable[[], _Result]) -> _Result:
+    try:
+        return future.result()
+    except BrokenExecutor:  # A child was killed.
+        return call()
+
+
 def _read_whole(read: Callable[[str], Iterator[_Item]], path: str) -> list[_Item] | None:
     items = list(islice(read(path), MAX_ITEMS + 1))
     return items if len(items) <= MAX_ITEMS else None
 
 
 def _items(
-    future: Future[list[_Item] | None], read: Callable[[str], Iterator[_Item]], path: str
+    read: Callable[[str], Iterator[_Item]], path: str, whole: Callable[[], list[_Item] | None]
 ) -> Iterator[_Item]:
-    try:
-        items = future.result()
-    except BrokenExecutor:  # A reader was killed.
-        items = None
+    items = whole()
     yield from read(path) if items is None else items

@@ -12,6 +12,12 @@ from memory_rlm.store.database import Transaction
 from memory_rlm.store.pieces import Piece
 from memory_rlm.work import commits, describing, dividing, linking, turns
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from memory_rlm.capture.parallel import Pool
+
 _INDEXED_CHARS = 1200
 
 
@@ -45,6 +51,16 @@ def derive(db: Connection, session_id: str, since: float) -> list[tuple[Piece, s
     """The pieces from a time on, each with the words of its subject and of its conclusion."""
     events = history.of_session(db, session_id, since=since and since - 1e-6)
     titles = history.of_session(db, session_id, [TITLE])
+    return _pieces_of(events, titles, since)
+
+
+def _pieces_of_whole(events: list[Event]) -> list[tuple[Piece, str, str]]:
+    return _pieces_of(events, [event for event in events if event.type == TITLE], 0)
+
+
+def _pieces_of(
+    events: list[Event], titles: list[Event], since: float
+) -> list[tuple[Piece, str, str]]:
     texts = {event.number: event.text for event in events}
     stretches = dividing.divide(turns.of(events))
     found = []
@@ -68,23 +84,51 @@ def _changes(db: Connection, session_id: str) -> tuple[list[Piece], list[tuple[P
     return known[len(settled) :], derive(db, session_id, since)
 
 
+def _version(db: Connection) -> int:
+    """It changes when another connection writes."""
+    return int(db.execute("PRAGMA data_version").fetchone()[0])
+
+
 def _divide(db: Connection, session_id: str) -> None:
     # Worked out while hooks are free to write, and again if one did.
-    version = db.execute("PRAGMA data_version").fetchone()
+    version = _version(db)
     stored, derived = _changes(db, session_id)
     with Transaction(db):
-        if db.execute("PRAGMA data_version").fetchone() != version:
+        if _version(db) != version:
             stored, derived = _changes(db, session_id)
-        former = {piece.number: piece for piece in stored}
-        for piece, subject, conclusion in derived:
-            before = former.pop(piece.number, None)
-            if not before:
-                query = "UPDATE pieces SET linked = 0 WHERE ended > ?1 AND started > ?1 AND linked"
-                db.execute(query, [piece.started])
-            if not before or _contents(before) != _contents(piece):
-                pieces.save(db, piece, subject, conclusion)
-        pieces.delete(db, list(former))
-        db.execute("UPDATE sessions SET divided = last_event WHERE id = ?", [session_id])
+        _replace(db, session_id, stored, derived)
+
+
+def divide_new(db: Connection, pool: Pool, report: Callable[[int, int], None]) -> None:
+    """Divide the sessions that have no pieces yet. If a hook writes, some are left for `update`."""
+    waiting = [each for each in pieces.undivided_sessions(db) if not pieces.of_session(db, each)]
+    versions = {}
+
+    def events_of(session_id: str) -> list[Event]:
+        versions[session_id] = _version(db)
+        return history.of_session(db, session_id)
+
+    results = pool.map(_pieces_of_whole, map(events_of, waiting))
+    for done, (session_id, derived) in enumerate(zip(waiting, results, strict=True)):
+        report(done, len(waiting))
+        with Transaction(db):
+            if _version(db) == versions.pop(session_id) and not pieces.of_session(db, session_id):
+                _replace(db, session_id, [], derived)
+
+
+def _replace(
+    db: Connection, session_id: str, stored: list[Piece], derived: list[tuple[Piece, str, str]]
+) -> None:
+    former = {piece.number: piece for piece in stored}
+    for piece, subject, conclusion in derived:
+        before = former.pop(piece.number, None)
+        if not before:
+            query = "UPDATE pieces SET linked = 0 WHERE ended > ?1 AND started > ?1 AND linked"
+            db.execute(query, [piece.started])
+        if not before or _contents(before) != _contents(piece):
+            pieces.save(db, piece, subject, conclusion)
+    pieces.delete(db, list(former))
+    db.execute("UPDATE sessions SET divided = last_event WHERE id = ?", [session_id])
 
 
 def _contents(piece: Piece) -> tuple[object, ...]:
@@ -110,8 +154,8 @@ def update(db: Connection, seconds: float = float("inf")) -> bool:
     return False
 
 
-def catch_up(project: Project, db: Connection) -> None:
+def catch_up(project: Project, db: Connection, pool: Pool | None = None) -> None:
     """All that is derived from events and commits, however long it takes."""
     fulltext.update(db)
     update(db)
-    commits.update(project, db)
+    commits.update(project, db, pool=pool)

@@ -6,6 +6,7 @@ import json
 import re
 import time
 from collections import Counter
+from functools import partial
 from sqlite3 import Connection
 
 from memory_rlm.core import git, redact
@@ -13,6 +14,12 @@ from memory_rlm.core.project import Project
 from memory_rlm.core.text import well_formed
 from memory_rlm.store import edited_lines, pieces, tombstones
 from memory_rlm.store.database import Transaction, get_meta, set_meta
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from memory_rlm.capture.parallel import Pool
 
 _MAX_COMMITS = 20_000
 _MAX_LINES = 20_000
@@ -46,17 +53,19 @@ class Change:
         self.id, stamp, self.author, self.subject = heading.strip("\n").split("\t", 3)
         self.time = float(stamp)
         self.files: list[str] = []
-        self.lines: set[int] = set()
+        lines: set[int] = set()
         for patch in patches:
             header, _, hunks = patch.partition("\n@@")
             names = re.findall(r'(?m)^(?:---|\+\+\+) (?!/dev/null)"?([^\t\n"]+)', header)
             self.files += names[-1:]
-            if names and len(self.lines) < _MAX_LINES:
+            if names and len(lines) < _MAX_LINES:
                 rows = hunks.split("\n")[:_MAX_LINES]
                 added, removed = (
                     edited_lines.bare(row[1:] for row in rows if row[:1] == sign) for sign in "+-"
                 )
-                self.lines |= edited_lines.checksums(names[-1], added, removed)
+                lines |= edited_lines.checksums(names[-1], added, removed)
+        # A set would come from another process in another order, and sums would round otherwise.
+        self.lines = list(lines)
 
 
 def read(project: Project, ids: list[str], seconds: float = 30) -> list[Change]:
@@ -91,7 +100,7 @@ class Part:
         return self.edits.most_common(1)[0][0]
 
 
-def parts_in(db: Connection, lines: set[int], when: float) -> list[Part]:
+def parts_in(db: Connection, lines: Iterable[int], when: float) -> list[Part]:
     """The largest first. A line goes to its last writer, and counts for less if many wrote it."""
     found = sorted(edited_lines.edits_of(db, lines, when + SLACK_SECONDS), key=lambda row: row[2])
     owners = pieces.of_events(db, {event for _, event, _ in found})
@@ -186,7 +195,13 @@ def _follow_history(db: Connection, reachable: dict[str, float], merged: dict[st
             db.execute("DELETE FROM commit_links WHERE id NOT IN (SELECT id FROM commits)")
 
 
-def update(project: Project, db: Connection, seconds: float = float("inf")) -> bool:
+def _read_until(project: Project, deadline: float, ids: list[str]) -> list[Change]:
+    return read(project, ids, min(max(deadline - time.monotonic(), 0.05), 60))
+
+
+def update(
+    project: Project, db: Connection, seconds: float = float("inf"), pool: Pool | None = None
+) -> bool:
     """Read the new commits of HEAD, the trunk and the pieces' branches.
 
     The pieces must be up to date. Return whether all commits are read.
@@ -212,9 +227,9 @@ def update(project: Project, db: Connection, seconds: float = float("inf")) -> b
     _follow_history(db, reachable, merged)
     known = {commit for (commit,) in db.execute("SELECT id FROM commits")}
     unread = [commit for commit in reachable if commit not in known]
-    for start in range(0, len(unread), _BATCH):
-        batch = unread[start : start + _BATCH]
-        changes = read(project, batch, min(max(deadline - time.monotonic(), 0.05), 60))
+    batches = [unread[start : start + _BATCH] for start in range(0, len(unread), _BATCH)]
+    results = (pool.map if pool else map)(partial(_read_until, project, deadline), batches)
+    for batch, changes in zip(batches, results, strict=True):
         if time.monotonic() > deadline and len(changes) < len(batch):
             return False
         with Transaction(db):

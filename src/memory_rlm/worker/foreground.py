@@ -2,18 +2,23 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from sqlite3 import Connection
 
+from memory_rlm.capture.parallel import Pool
 from memory_rlm.code import indexer
 from memory_rlm.code.index import CodeIndex
 from memory_rlm.core.errors import NoEmbeddings, ProviderError
 from memory_rlm.core.project import Project
 from memory_rlm.documents import indexing
 from memory_rlm.notes import anchoring
+from memory_rlm.notes.distilling.distiller import Distiller
+from memory_rlm.notes.ledger import ADDED
 from memory_rlm.notes.providers import embeddings
 from memory_rlm.search import embedding
 from memory_rlm.search.embedding import Report
 from memory_rlm.store import derived, fulltext, notes, pieces, vectors
+from memory_rlm.store.notes import Notebook
 from memory_rlm.work import building
 
 PATIENCE_SECONDS = 3600
@@ -37,12 +42,13 @@ def work_left(db: Connection) -> tuple[int, int]:
     return len(pieces.undivided_sessions(db)), unlinked
 
 
-def catch_up(project: Project, db: Connection, report: Report) -> None:
+def catch_up(project: Project, db: Connection, report: Report, pool: Pool) -> None:
     """Index the words, derive the work and read the commits, saying how far each is."""
     lag = fulltext.lag(db)
     for done in range(0, lag, _EVENTS_AT_ONCE):
         report("Indexing words", done, lag)
         fulltext.update_one_batch(db, _EVENTS_AT_ONCE)
+    building.divide_new(db, pool, partial(report, _WORK_STEPS[0]))
     most = [0, 0]
     while any(left := work_left(db)):
         stage = 0 if left[0] else 1
@@ -51,7 +57,15 @@ def catch_up(project: Project, db: Connection, report: Report) -> None:
         if building.update(db, _REPORT_SECONDS) or work_left(db) == left:
             break
     report("Reading commits", 0, 0)
-    building.catch_up(project, db)
+    building.catch_up(project, db, pool)
+
+
+def distil(project: Project, db: Connection, report: Report, pool: Pool) -> int:
+    """Distil the pending sessions by the rules alone, and return how many notes are new."""
+    with Notebook(db) as book:
+        distiller = Distiller(project, book)
+        distiller.run_rules(report=partial(report, "Distilling sessions"), pool=pool)
+    return sum(outcome.action == ADDED for outcome in distiller.outcomes)
 
 
 def _index_code(project: Project, rebuild: bool, report: Report) -> indexer.Update | None:
@@ -81,7 +95,7 @@ def index_all(
         fulltext.clear(db)
         notes.reindex(db)
         derived.discard(vectors.path_of(project))
-    catch_up(project, db, report)
+    catch_up(project, db, report, Pool(forks=False))
     update = _index_code(project, rebuild, report)
     anchoring.tie_pending(project, db, PATIENCE_SECONDS)
     report("Indexing documents", 0, 0)

@@ -12,6 +12,7 @@ import click
 
 from memory_rlm.capture import importer
 from memory_rlm.capture.fields import file_of
+from memory_rlm.capture.parallel import Pool
 from memory_rlm.capture.quoting import local_time
 from memory_rlm.core import folders, generated, times
 from memory_rlm.core.errors import MemoryRlmError
@@ -38,7 +39,9 @@ from memory_rlm.notes import upkeep
 from memory_rlm.search import ids
 from memory_rlm.store import access, archive, backups, damage, notes, project_db, transfer
 from memory_rlm.store.recovery import restoring, salvage
-from memory_rlm.worker.foreground import catch_up, index_all
+from memory_rlm.worker.foreground import catch_up, distil, index_all
+
+_BYTES_WORTH_FORKING = 2_000_000
 
 
 @click.command("import")
@@ -61,12 +64,18 @@ def import_files(paths: tuple[str, ...], as_json: bool) -> int:
         read += count
         progress("Importing", read, size)
 
-    with Progress("Importing") as progress, memory.open(create=bool(files or markdown)) as db:
+    with (
+        Pool(forks=size >= _BYTES_WORTH_FORKING) as pool,
+        Progress("Importing") as progress,
+        memory.open(create=bool(files or markdown)) as db,
+    ):
         # Opening the memory has moved a database that lay at the old place.
         files = [path for path in files if os.path.exists(file_of(path))]
         files = [path for path in files if path != project.store_path]
-        report = importer.run(project, db, files, advance)
-        catch_up(project, db, progress)
+        report = importer.run(project, db, files, advance, pool)
+        catch_up(project, db, progress, pool)
+        if report.has_transcripts:  # An export or a database brings its own notes.
+            report.notes += distil(project, db, progress, pool)
         lines = [_summary(report), *report.carried] if report.formats else []
         for folder in markdown:
             progress("Copying Markdown")

@@ -20,6 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from memory_rlm.capture.parallel import Pool
     from memory_rlm.core.event import Event
     from memory_rlm.core.note import Note
     from memory_rlm.notes.distilling.by_llm import Answer
@@ -27,10 +28,21 @@ if TYPE_CHECKING:
 
     # It is told how many sessions are done, and of how many.
     Report = Callable[[int, int], None]
+    # A session's id and events, and the numbers of the last one distilled and the last one stored.
+    _Session = tuple[str, list[Event], int, int]
+    # Its id, notes and summary, and the numbers of its events and of the last one stored.
+    _Distilled = tuple[str, list[Note], str, list[int], int]
 
 # Unusable replies are paid for, so a session gets only so many.
 _MAX_UNUSABLE_REPLIES = 3
 _LOCK_SECONDS = 0.02
+
+
+def _by_rules(session: _Session) -> _Distilled:
+    """The slow part, which needs no database."""
+    session_id, events, after, last = session
+    found, summary = by_rules.notes_from(events, after), by_rules.summary_of(events)
+    return session_id, found, summary, [event.number for event in events], last
 
 
 class Distiller:
@@ -56,10 +68,15 @@ class Distiller:
             self.outcomes.append(outcome)
 
     def by_rules(self, session_id: str) -> None:
+        self._record(_by_rules(self._read(session_id)))
+
+    def _read(self, session_id: str) -> _Session:
         last = progress.last_event(self.db, session_id)
         after = 0 if self.again else progress.position(self.db, session_id, RULES)
-        events = history.of_session(self.db, session_id)
-        found = by_rules.notes_from(events, after)
+        return session_id, history.of_session(self.db, session_id), after, last
+
+    def _record(self, distilled: _Distilled) -> None:
+        session_id, found, summary, numbers, last = distilled
         # If this is cut short, the notes that were recorded are known the next time.
         waiting = found[::-1]
         while waiting:
@@ -67,10 +84,9 @@ class Distiller:
             if waiting:
                 yield_to_writers()
         if not self.dry_run:
-            summary = by_rules.summary_of(events)
             with Transaction(self.db):
                 progress.advance(self.db, session_id, RULES, last)
-                if history.has_all(self.db, [event.number for event in events]):
+                if history.has_all(self.db, numbers):
                     progress.set_summary(self.db, session_id, summary, RULES)
 
     def certain_in(self, prompt: Event) -> None:
@@ -160,14 +176,20 @@ class Distiller:
         set_meta(self.db, "llm_error", None)
         return answer
 
-    def run_rules(self, chosen: list[str] | None = None, report: Report = lambda *_: None) -> None:
+    def run_rules(
+        self,
+        chosen: list[str] | None = None,
+        report: Report = lambda *_: None,
+        pool: Pool | None = None,
+    ) -> None:
         """The chosen sessions, or else the pending ones."""
         if not self.dry_run:
             judging.catch_up(self.book)
         waiting = chosen or progress.pending(self.db, RULES)
-        for done, session_id in enumerate(waiting):
+        results = (pool.map if pool else map)(_by_rules, map(self._read, waiting))
+        for done, distilled in enumerate(results):
             report(done, len(waiting))
-            self.by_rules(session_id)
+            self._record(distilled)
 
     def run_llm(self, chosen: list[str] | None = None, report: Report = lambda *_: None) -> None:
         from memory_rlm.notes.providers.llm import configured
