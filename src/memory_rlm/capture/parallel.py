@@ -89,6 +89,7 @@ def _start_child() -> None:
             parent.join()
             os._exit(1)
 
+    os.nice(5)  # The parent must not wait for a core while it holds the write lock.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 

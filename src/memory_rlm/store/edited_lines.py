@@ -44,9 +44,9 @@ def of_event(event: Event) -> set[int]:
     return checksums(event.files[0], *changed_by(event))
 
 
-def add(db: Connection, events: list[Event]) -> None:
-    rows = [(line, event.number) for event in events for line in of_event(event)]
-    db.executemany("INSERT OR IGNORE INTO edited_lines VALUES (?, ?)", rows)
+def add(db: Connection, rows: list[tuple[int, int]]) -> None:
+    """Each is a line's checksum and its event's number."""
+    db.executemany("INSERT OR IGNORE INTO edited_lines VALUES (?, ?)", sorted(rows))
 
 
 def remove(db: Connection, event: Event) -> None:

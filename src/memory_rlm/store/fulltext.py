@@ -14,6 +14,8 @@ from memory_rlm.store.database import Transaction, get_meta, set_meta
 _BATCH = 300
 _BATCH_OF_MANY = 100
 _MAX_CHECKED_UNDER_LOCK = 10_000
+# An event's rows in the index of words, and in that of edited lines.
+_Entries = tuple[list[tuple[int, str]], list[tuple[int, int]]]
 
 
 def _rows_of(event: Event) -> list[tuple[int, str]]:
@@ -69,12 +71,17 @@ def clear(db: Connection) -> None:
         set_meta(db, "index_version", words.VERSION)
 
 
-def _add(db: Connection, events: list[Event], rows: list[tuple[int, str]]) -> None:
+def _entries_of(event: Event) -> _Entries:
+    return _rows_of(event), [(line, event.number) for line in edited_lines.of_event(event)]
+
+
+def _add(db: Connection, events: list[Event], entries: list[_Entries]) -> None:
+    rows = [row for of_words, _ in entries for row in of_words]
     # FTS5 writes a segment whenever a key is lower than the one before.
     db.executemany("INSERT INTO search_index (rowid, words) VALUES (?, ?)", sorted(rows))
     files = [(path, event.number) for event in events for path in event.files]
     db.executemany("INSERT OR IGNORE INTO event_files VALUES (?, ?)", files)
-    edited_lines.add(db, events)
+    edited_lines.add(db, [row for _, of_lines in entries for row in of_lines])
 
 
 def remove(db: Connection, events: Sequence[Event]) -> None:
@@ -94,7 +101,7 @@ def remove(db: Connection, events: Sequence[Event]) -> None:
 
 def put_back(db: Connection, event: Event) -> None:
     if event.number <= _indexed_through(db):
-        _add(db, [event], _rows_of(event))
+        _add(db, [event], [_entries_of(event)])
 
 
 def _identity(event: Event) -> tuple[object, ...]:
@@ -106,13 +113,12 @@ def update_one_batch(db: Connection, limit: int = _BATCH) -> bool:
     if not (ahead := history.after_number(db, _indexed_through(db), limit)):
         return False
     # Worked out while hooks are free to write. What changes meanwhile is worked out again.
-    ready = {_identity(event): _rows_of(event) for event in ahead}
+    ready = {_identity(event): _entries_of(event) for event in ahead}
     with Transaction(db):
         if get_meta(db, "index_version") != words.VERSION:
             clear(db)
         batch = history.after_number(db, _indexed_through(db), limit)
-        rows = [row for e in batch for row in ready.get(_identity(e)) or _rows_of(e)]
-        _add(db, batch, rows)
+        _add(db, batch, [ready.get(_identity(e)) or _entries_of(e) for e in batch])
         if batch:
             set_meta(db, "indexed_through", batch[-1].number)
     return len(batch) == limit

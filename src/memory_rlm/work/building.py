@@ -10,7 +10,7 @@ from memory_rlm.core.project import Project
 from memory_rlm.store import fulltext, history, pieces
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.pieces import Piece
-from memory_rlm.work import commits, describing, dividing, linking, turns
+from memory_rlm.work import commits, describing, dividing, linking, reversals, turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -135,6 +135,25 @@ def _contents(piece: Piece) -> tuple[object, ...]:
     return piece.started, piece.ended, piece.branch, piece.fields
 
 
+def _next_to_link(db: Connection) -> tuple[Piece, set[int]] | None:
+    """The earliest unlinked piece, and the pieces that it undid."""
+    for piece in pieces.select(db, "WHERE NOT p.linked ORDER BY p.started LIMIT 1"):
+        return piece, reversals.undone_by(db, piece)
+    return None
+
+
+def _link_next(db: Connection) -> bool:
+    """Return whether there was one. As in `_divide`, the slow part is done without the lock."""
+    version = _version(db)
+    found = _next_to_link(db)
+    with Transaction(db):
+        if _version(db) != version:
+            found = _next_to_link(db)
+        if found:
+            linking.link(db, *found)
+    return found is not None
+
+
 def update(db: Connection, seconds: float = float("inf")) -> bool:
     """Return whether all is up to date."""
     deadline = time.monotonic() + seconds
@@ -146,11 +165,8 @@ def update(db: Connection, seconds: float = float("inf")) -> bool:
     if fulltext.lag(db):
         return False
     while time.monotonic() < deadline:
-        with Transaction(db):
-            unlinked = pieces.select(db, "WHERE NOT p.linked ORDER BY p.started LIMIT 1")
-            if not unlinked:
-                return True
-            linking.link(db, unlinked[0])
+        if not _link_next(db):
+            return True
     return False
 
 

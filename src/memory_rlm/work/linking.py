@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from memory_rlm.capture import authorship
 from memory_rlm.store import history, pieces
 from memory_rlm.store.pieces import Piece
-from memory_rlm.work import reversals, titles
+from memory_rlm.work import titles
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,9 +75,8 @@ def _continued(db: Connection, piece: Piece, undone: set[int]) -> Piece | None:
     return None
 
 
-def link(db: Connection, piece: Piece) -> None:
-    """All earlier pieces must be linked already."""
-    undone = reversals.undone_by(db, piece)
+def link(db: Connection, piece: Piece, undone: set[int]) -> None:
+    """All earlier pieces must be linked already. `undone` are those that it undid."""
     db.execute("UPDATE pieces SET replaced_by = NULL WHERE replaced_by = ?", [piece.number])
     query = "UPDATE pieces SET replaced_by = coalesce(replaced_by, ?) WHERE number = ?"
     db.executemany(query, [(piece.number, number) for number in undone])
