@@ -1,4 +1,4 @@
-"""The installed hook command, against the least that a Python hook could do."""
+"""The hook command, and a search at the terminal, against the least that a hook could do."""
 
 import json
 import re
@@ -6,12 +6,13 @@ import shlex
 import sqlite3
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from typing import Any
 
-from measuring import Bench, Row, hook_command, in_turn, ratio_row, settle
+from measuring import Bench, Row, hook_command, in_turn, program, ratio_row, settle
 from scratch import Scratch
 
 from memory_rlm.store import database, fulltext, history, sessions
@@ -44,6 +45,7 @@ class Pair:
 
     def __init__(self, bench: Bench, place: Scratch, size: int) -> None:
         self.bench, self.place, self.size = bench, place, size
+        self.is_real = size == bench.histories.real_size
         script, store = place.home / "minimal.py", place.home / "minimal.db"
         script.write_text(MINIMAL_HOOK)
         with closing(sqlite3.connect(store)) as db:
@@ -73,7 +75,12 @@ class Pair:
             self.answers.append(answer["hookSpecificOutput"]["additionalContext"])
 
     def row(
-        self, name: str, payload_of: Callable[[int], Payload], runs: int, target: float | None
+        self,
+        name: str,
+        payload_of: Callable[[int], Payload],
+        runs: int,
+        target: float | None,
+        in_0_4: float | None = None,
     ) -> Row:
         times: dict[str, list[float]] = {self.ours: [], self.minimal: []}
         self.answers.clear()
@@ -82,7 +89,9 @@ class Pair:
                 action = partial(self.run, command, payload_of(run))
                 times[command].append(self.bench.milliseconds(action))
                 settle()
-        return ratio_row(f"{name}, {self.size:,} events", *times.values(), target)
+        row = ratio_row(f"{name}, {self.bench.histories.name(self.size)}", *times.values(), target)
+        row.in_0_4 = in_0_4 if self.is_real else None
+        return row
 
     def memory(self) -> closing[sqlite3.Connection]:
         return closing(database.open_file(str(self.place.database)))
@@ -111,13 +120,9 @@ def _call(place: Scratch, kind: str, run: int) -> Payload:
     }
 
 
-def _recall_target(size: int) -> float:
-    return 2 if size <= 100_000 else 3
-
-
 def _capture(pair: Pair) -> Iterator[Row]:
     runs = pair.bench.runs
-    kinds = ("read", "edit", "command", "test run")
+    kinds = ("read", "edit", "command", "test run") if pair.is_real else ("edit",)
     for kind in kinds:
         calls = partial(_call, pair.place, kind)
         yield pair.row(f"Capture hook, {kind}", calls, runs, _CAPTURE_TARGET)
@@ -136,24 +141,42 @@ def _prompts(pair: Pair) -> Iterator[Row]:
         text = prompts[run % len(prompts)]
         return {"hook_event_name": "UserPromptSubmit", "session_id": f"ask-{run}", "prompt": text}
 
-    row = pair.row("Prompt hook with recall", prompt, pair.bench.runs, _recall_target(pair.size))
+    row = pair.row("Prompt hook with recall", prompt, pair.bench.runs, 1.8, in_0_4=1.8)
     row.detail += f"; {len(pair.answers)} of {pair.bench.runs} recalled something"
     yield row
 
 
 def _briefings(pair: Pair, earlier: list[str]) -> Iterator[Row]:
     """Sessions of the history are resumed, with others' work to catch up on, and compacted."""
-    starts: dict[str, Callable[[int], str]] = {
-        "startup": lambda run: f"new-{run}",
-        "resume": lambda run: earlier[-1 - run % len(earlier)],
-        "compact": lambda run: earlier[run % len(earlier)],
+
+    def after_an_edit(run: int) -> Payload:
+        (pair.place.project / "notes.txt").write_text(str(time.time()))
+        return _start(f"edited-{run}", "startup")
+
+    target = 2 if pair.size < 1_000_000 else 2.5
+    starts: dict[str, Callable[[int], Payload]] = {
+        "startup": lambda run: _start(f"new-{run}", "startup"),
+        "startup after an edit": after_an_edit,
+        "resume": lambda run: _start(earlier[-1 - run], "resume"),
+        "compact": lambda run: _start(earlier[run], "compact"),
     }
-    for source, session_of in starts.items():
-        runs = min(max(pair.bench.runs // 2, 1), len(earlier) - 1)
-        payloads = [_start(session_of(run), source) for run in range(runs)]
-        yield pair.row(f"Briefing, {source}", payloads.__getitem__, runs, _recall_target(pair.size))
+    runs = min(max(pair.bench.runs // 4, 1), len(earlier) - 1)
+    for name, payload_of in starts.items():
+        before = 4.8 if name.startswith("startup") else None
+        yield pair.row(f"Briefing, {name}", payload_of, runs, target, before)
         if len(pair.answers) != runs:
-            sys.exit(f"only {len(pair.answers)} of {runs} starts were briefed ({source})")
+            sys.exit(f"only {len(pair.answers)} of {runs} starts were briefed ({name})")
+
+
+def _command(pair: Pair) -> Row:
+    """The first words of real prompts, as someone would type them."""
+    bench, place, times = pair.bench, pair.place, ([], [])
+    for prompt in bench.histories.prompts[: bench.runs // 2]:
+        search = [program("memory-rlm"), "search", "--mode", "keyword", "--", *prompt.split()[:4]]
+        run = partial(subprocess.run, cwd=place.project, env=place.environment, check=True)
+        times[0].append(bench.milliseconds(partial(run, search, capture_output=True)))
+        times[1].append(bench.milliseconds(partial(pair.run, pair.minimal, {"prompt": prompt})))
+    return ratio_row(f"search --mode keyword, {bench.histories.name(pair.size)}", *times, 3)
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -169,3 +192,5 @@ def measure(bench: Bench) -> Iterator[Row]:
             yield from _briefings(pair, earlier)
             yield from _capture(pair)
             yield from _prompts(pair)
+            if pair.is_real:
+                yield _command(pair)

@@ -119,5 +119,7 @@ def idle(bench: Bench) -> Iterator[Row]:
                     break
             busy = share(_IDLE_SECONDS)
             detail = f"resident, summed over {len(_family(server.pid))} processes"
-            yield Row("Server memory, idle", resident_megabytes(server.pid), "MB", 120, detail)
+            yield Row(
+                "Server memory, idle", resident_megabytes(server.pid), "MB", 105, detail, in_0_4=105
+            )
             yield Row("Server CPU, idle", busy, "%", 0.5, f"of one core, over {_IDLE_SECONDS} s")

@@ -2,7 +2,7 @@
 
 python benchmarks/suite.py TEAM [--cache FOLDER] [--sizes N ...] [--measures NAME ...]
 
-The status is 1 if a target is missed. docs/benchmarks.md gives the method.
+The status is 1 if a target is missed. docs/performance.md gives the method.
 """
 
 import argparse
@@ -18,8 +18,11 @@ from pathlib import Path
 import agent_hooks
 import client_delay
 import database_size
+import first_day
+import growth
 import hook_speed
 import import_speed
+import installed_size
 import note_speed
 import search_speed
 import server_cost
@@ -47,7 +50,11 @@ MEASURES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "launch": server_cost.launch,
     "idle": server_cost.idle,
     "import": import_speed.measure,
+    "first-day": first_day.measure,
+    "forget": growth.forgetting,
+    "growth": growth.measure,
     "size": database_size.measure,
+    "installed": installed_size.measure,
     "lock": write_lock.measure,
 }
 

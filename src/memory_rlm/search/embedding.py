@@ -94,7 +94,7 @@ def _waiting(db: Connection, after: int) -> list[int]:
     return [number for (number,) in found]
 
 
-def _descriptions(db: Connection, imported_too: bool, clauses: str = "") -> dict[str, str]:
+def descriptions(db: Connection, imported_too: bool, clauses: str = "") -> dict[str, str]:
     """By a piece's number, what it was asked and what came of it."""
     every = [piece for piece in pieces.select(db, clauses) if piece.outcome]
     openings = history.by_numbers(db, [piece.request or piece.number for piece in every])
@@ -250,7 +250,7 @@ def build(
         builder = _Builder(db, embedder, space, send_imported, should_pause, report)
         finished = (
             builder.mirror(vectors.NOTES, builder.texts_of_notes(book.all()))
-            and builder.mirror(vectors.WORK, _descriptions(db, builder.imported_too))
+            and builder.mirror(vectors.WORK, descriptions(db, builder.imported_too))
             and builder.follow_events(again=send_imported)
             and builder.mirror(code_corpus(project), _symbols(project))
             and builder.mirror(DOCUMENT, _sections(project, builder))
@@ -271,8 +271,6 @@ def add_latest(project: Project, db: Connection, embedder: Embedder) -> bool:
         latest = notes.select(db, "WHERE number > (SELECT max(number) FROM notes) - ?", _LATEST)
         builder.follow_events()
         builder.update(vectors.NOTES, builder.texts_of_notes(latest))
-        described = _descriptions(
-            db, builder.imported_too, f"ORDER BY p.ended DESC LIMIT {_LATEST}"
-        )
+        described = descriptions(db, builder.imported_too, f"ORDER BY p.ended DESC LIMIT {_LATEST}")
         builder.update(vectors.WORK, described)
     return True

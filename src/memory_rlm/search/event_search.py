@@ -133,7 +133,7 @@ def _relevance(found: Found, meaning: Meaning, has_words: bool) -> float:
         found.subject_near = found.best_near
     by_meaning = min(ranking.weighted(ranking.BY_MEANING, found) * ranking.NEARNESS_SCALE, 1)
     # The nearest of a few events is seldom the nearest of all.
-    share = ranking.MEANING_WEIGHT * meaning.share if has_words else 1
+    share = ranking.MEANING_WEIGHT * min(meaning.share / ranking.AMPLE_SHARE, 1) if has_words else 1
     mixed = (1 - share) * by_words + share * by_meaning
     # What has all the words is a match, however little a model makes of them.
     return max(mixed, by_words * found.words**2)

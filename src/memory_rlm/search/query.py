@@ -104,7 +104,9 @@ class _Search:
             return Meaning()
         coverage = Coverage(self.db, near.lineage, near.embedded_events)
         if coverage.is_partial:
-            self.notices.append(f"Meaning counts for less: {coverage}; see `memory-rlm doctor`.")
+            self.notices.append(
+                f"Search by meaning is partial: {coverage}; see `memory-rlm doctor`."
+            )
         if not coverage.share:
             return Meaning()
         rows, works = ({int(n): v for n, v in each.items()} for each in (near.events, near.works))

@@ -31,6 +31,8 @@ LATER_PASSAGE_FACTOR = 0.7
 BY_WORDS = {"words": 0.38, "best_words": 0.3, "all_words": 0.1, "subject_words": 0.22}
 BY_MEANING = {"near": 0.3, "near_around": 0.15, "best_near": 0.15, "subject_near": 0.4}
 MEANING_WEIGHT = 0.45
+# Meaning counts in full once this share of the events has vectors, since the best come first.
+AMPLE_SHARE = 0.3
 # An answer is seldom nearer to its question than 0.6.
 NEARNESS_SCALE = 1.4
 # Below this, nearness alone is no reason to show an item.
