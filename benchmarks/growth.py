@@ -27,10 +27,10 @@ _JOBS = (
     "log --open",
     "sessions",
     "review --json",
-    "graph top",
+    "graph nodes",
     "share --all --dry-run",
-    "export --format markdown -o HOME/pack.md",
-    "export -o HOME/export.jsonl",
+    "export --format markdown HOME/pack.md",
+    "export HOME/export.jsonl",
     "import HOME/export.jsonl",
     "backup",
     "restore",
@@ -63,7 +63,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         with bench.project(size) as place:
             times.append(list(map(partial(_seconds, place), _JOBS)))
     for job, usual, large in zip(_JOBS, *times, strict=True):
-        name = " ".join(word for word in job.split() if word != "-o").replace("HOME/", "")
+        name = job.replace("HOME/", "")
         detail = f"{large:.2f} s against {usual:.2f} s of processor time"
         yield Row(f"Ten times the events, {name}", large / usual, "x", _TARGET, detail)
 

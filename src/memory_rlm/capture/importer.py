@@ -180,10 +180,17 @@ def _read_legacy(project: Project, db: Connection, path: str, report: Report) ->
     return reading
 
 
-def catch_up(project: Project, db: Connection) -> None:
-    """Every transcript of the project that has grown, or that is new if the config allows."""
-    known = set(cursors.known_paths(db))
+def read_grown(project: Project, db: Connection) -> list[str]:
+    """Read on in the project's known transcripts. Return the new ones, if the config allows."""
+    known, new = set(cursors.known_paths(db)), []
     for path in discover.all_candidates(project):
-        is_known = os.path.realpath(path) in known
-        if is_known or (project.config.capture_import_history and discover.belongs(project, path)):
+        if os.path.realpath(path) in known:
             transcript.read_new(project, db, path)
+        elif project.config.capture_import_history and discover.belongs(project, path):
+            new.append(path)
+    return new
+
+
+def catch_up(project: Project, db: Connection) -> None:
+    for path in read_grown(project, db):
+        transcript.read_new(project, db, path)

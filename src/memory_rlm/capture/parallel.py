@@ -20,10 +20,11 @@ _CHILDREN = 2
 # These two keep memory flat. A file with more items is streamed by this process.
 _CALLS_AHEAD = 6
 MAX_ITEMS = 20
+BYTES_WORTH_FORKING = 2_000_000
 
 
 class Pool:
-    """Enter it before any thread is started or any database is opened, since it forks.
+    """Enter it before any thread is started, since it forks. No child may use a database.
 
     Where it cannot or should not fork, or once a child is killed, this process does the work.
     Functions, their arguments and their results must be picklable.

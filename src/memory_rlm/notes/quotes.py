@@ -57,9 +57,11 @@ def _is_meant(sentence: str) -> bool:
 
 
 def _in_prompts(prompts: list[Event], quote: str, note: Note) -> tuple[Event, str] | None:
-    # Telling typed text from pasted is slow, and few prompts have this much of the quote.
-    longest = max(re.findall(r"\w+", quote.lower()), key=len, default="")
-    for prompt in (each for each in prompts if longest in each.text.lower()):
+    # Telling typed text from pasted is slow, and few prompts have the quote's words.
+    needed = re.findall(r"\w+", quote.lower())
+    for prompt in prompts:
+        if not all(map(prompt.text.lower().__contains__, needed)):
+            continue
         typed = authorship.typed(prompt)
         if sentence := sentence_with(quote, typed):
             exact = passage_pattern(quote).search(sentence)

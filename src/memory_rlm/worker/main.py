@@ -7,8 +7,9 @@ from collections.abc import Callable
 from contextlib import closing
 
 from memory_rlm.capture import cursors, discover, importer, transcript
+from memory_rlm.capture.parallel import BYTES_WORTH_FORKING, Pool
 from memory_rlm.code import index, indexer
-from memory_rlm.core import environments, log, switch
+from memory_rlm.core import environments, folders, log, switch
 from memory_rlm.core.errors import DamagedStore, MemoryRlmError, NoEmbeddings, StoreError
 from memory_rlm.core.project import Project
 from memory_rlm.core.redact import scrub
@@ -38,6 +39,23 @@ _MAX_DATABASES = 3
 def _catch_up(project: Project, db: sqlite3.Connection, session_path: str) -> None:
     for path in discover.of_session(session_path):
         transcript.read_new(project, db, path)
+
+
+def _import_history(project: Project, db: sqlite3.Connection, _: str) -> None:
+    new = importer.read_grown(project, db)
+    size = sum(stamp[0] for stamp in map(folders.stamp, new) if stamp)
+    if size < BYTES_WORTH_FORKING:
+        for path in new:
+            transcript.read_new(project, db, path)
+        return
+    from memory_rlm.worker import foreground
+
+    with Pool() as pool:
+        report = importer.run(project, db, new, lambda _: None, pool)
+        foreground.catch_up(project, db, lambda *_: None, pool)
+        foreground.distil(project, db, lambda *_: None, pool)
+    for problem in report.problems + report.refused:
+        project.log("warning", f"skipped {problem}")
 
 
 def _read_marks(project: Project, db: sqlite3.Connection, _: str) -> None:
@@ -120,7 +138,7 @@ _HANDLERS: dict[str, Callable[[Project, sqlite3.Connection, str], None]] = {
     queue.CARRY_OVER: lambda project, db, argument: merging.finish(project, db),
     queue.CLEAN: _clean,
     queue.READ_TRANSCRIPT: _catch_up,
-    queue.IMPORT_HISTORY: lambda project, db, argument: importer.catch_up(project, db),
+    queue.IMPORT_HISTORY: _import_history,
     queue.READ_MARKS: _read_marks,
     queue.UPDATE_INDEX: _update_index,
     queue.DISTIL: _distil,

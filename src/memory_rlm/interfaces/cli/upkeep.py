@@ -12,7 +12,7 @@ import click
 
 from memory_rlm.capture import importer
 from memory_rlm.capture.fields import file_of
-from memory_rlm.capture.parallel import Pool
+from memory_rlm.capture.parallel import BYTES_WORTH_FORKING, Pool
 from memory_rlm.capture.quoting import local_time
 from memory_rlm.core import folders, generated, times
 from memory_rlm.core.errors import MemoryRlmError
@@ -40,8 +40,7 @@ from memory_rlm.search import ids
 from memory_rlm.store import access, archive, backups, damage, notes, project_db, transfer
 from memory_rlm.store.recovery import restoring, salvage
 from memory_rlm.worker.foreground import catch_up, distil, index_all
-
-_BYTES_WORTH_FORKING = 2_000_000
+from memory_rlm.worker.preparing import prepare_briefing
 
 
 @click.command("import")
@@ -65,7 +64,7 @@ def import_files(paths: tuple[str, ...], as_json: bool) -> int:
         progress("Importing", read, size)
 
     with (
-        Pool(forks=size >= _BYTES_WORTH_FORKING) as pool,
+        Pool(forks=size >= BYTES_WORTH_FORKING) as pool,
         Progress("Importing") as progress,
         memory.open(create=bool(files or markdown)) as db,
     ):
@@ -288,6 +287,8 @@ def index(rebuild: bool, send_imported: bool, as_json: bool) -> None:
     memory = current_memory()
     with Progress("Indexing") as progress, memory.open() as db:
         done, problems = index_all(memory.project, db, rebuild, send_imported, progress)
+    if project_db.exists(memory.project):
+        prepare_briefing(memory.project)
     for problem in problems:
         warn(problem)
     if as_json:
