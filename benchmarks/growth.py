@@ -36,7 +36,7 @@ _JOBS = (
     "restore",
     "forget e5000",
     "forget --yes --pattern deprecated",
-    "prune --older-than 10d --apply",
+    "prune --older-than 1h --apply",
 )
 
 

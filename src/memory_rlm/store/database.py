@@ -183,7 +183,7 @@ def open_empty(isolated: bool = False) -> sqlite3.Connection:
     """A stand-in for a memory that does not exist yet, so that reading creates no file."""
     require_sqlite()
     kind = IsolatedConnection if isolated else sqlite3.Connection
-    db = sqlite3.connect(":memory:", isolation_level=None, factory=kind)
+    db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False, factory=kind)
     migrate(db, ":memory:")
     return db
 
