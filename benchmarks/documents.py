@@ -24,16 +24,16 @@ RUNS = 5
 IDLE_SECONDS = 10
 
 
-def write_vault(folder: Path) -> int:
+def write_vault(folder: Path, files: int = FILES) -> int:
     """Each file has front matter, four sections and four links. Return the bytes written."""
     chance = random.Random(1)
     words = ["".join(chance.choices("aeioubdgklmnprst", k=6)) for _ in range(5000)]
     size = 0
-    for number in range(FILES):
+    for number in range(files):
         text = f"---\ntags: [{words[number % 50]}]\naliases: [N{number}]\n---\n# Note {number}\n"
         for part in range(4):
             prose = " ".join(words[int(5000 ** chance.random()) - 1] for _ in range(100))
-            text += f"\n## Part {part}\n\n{prose} [[Note {chance.randrange(FILES)}#Part 1]]\n"
+            text += f"\n## Part {part}\n\n{prose} [[Note {chance.randrange(files)}#Part 1]]\n"
         path = folder / f"topic {number % 40}" / f"Note {number}.md"
         path.parent.mkdir(parents=True, exist_ok=True)
         size += path.write_text(text)

@@ -1,17 +1,19 @@
 """How the jobs that a user can start grow, from a usual memory to one ten times as large."""
 
+import shutil
 import sqlite3
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 
+import documents
+import vault
 from measuring import Bench, Row, children_seconds, settle
-from scratch import Scratch
+from scratch import Scratch, scratch
 
-_USUAL, _FACTOR = 10_000, 10
+_USUAL_EVENTS, _USUAL_FILES, _FACTOR = 10_000, 200, 10
 # Sorting and b-trees grow a little faster than their input, and one run is not exact.
 _TARGET = 13
 # In this order, on one memory. HOME stands for a scratch folder.
@@ -50,22 +52,43 @@ def _seconds(place: Scratch, job: str) -> float:
         capture_output=True,
         text=True,
     )
-    # `doctor` fails for what it finds.
-    if done.returncode and job != "doctor":
+    # These fail for what they find.
+    if done.returncode and job not in ("doctor", "documents check"):
         sys.exit(f"{job} failed: {done.stderr}")
     settle()
     return children_seconds() - start
 
 
+def _of_events(bench: Bench, factor: int) -> dict[str, float]:
+    with bench.project(_USUAL_EVENTS * factor) as place:
+        return {f"events, {job.replace('HOME/', '')}": _seconds(place, job) for job in _JOBS}
+
+
+def _of_files(bench: Bench, factor: int) -> dict[str, float]:
+    """The code is the team's, several times over."""
+    with scratch() as place:
+        place.run("config", "set", "embedding.provider", "none")
+        for copy in range(factor):
+            ignored = shutil.ignore_patterns(".*")
+            shutil.copytree(
+                bench.histories.team / "repo", place.project / str(copy), ignore=ignored
+            )
+        times = {"source files, index": _seconds(place, "index")}
+        documents.write_vault(place.home / "vault", _USUAL_FILES * factor)
+        for job in ("documents attach HOME/vault", "documents check", "documents detach vault"):
+            times[f"documents, {job.split()[1]}"] = _seconds(place, job)
+        vault.write_vault(place, _USUAL_FILES * factor)
+        times["shared notes, first reading"] = _seconds(place, "notes")
+        times["shared notes, consolidate"] = _seconds(place, "consolidate")
+    return times
+
+
 def measure(bench: Bench) -> Iterator[Row]:
-    times = []
-    for size in (_USUAL, _USUAL * _FACTOR):
-        with bench.project(size) as place:
-            times.append(list(map(partial(_seconds, place), _JOBS)))
-    for job, usual, large in zip(_JOBS, *times, strict=True):
-        name = job.replace("HOME/", "")
-        detail = f"{large:.2f} s against {usual:.2f} s of processor time"
-        yield Row(f"Ten times the events, {name}", large / usual, "x", _TARGET, detail)
+    for jobs in (_of_events, _of_files):
+        usual, large = (jobs(bench, factor) for factor in (1, _FACTOR))
+        for name in usual:
+            detail = f"{large[name]:.2f} s against {usual[name]:.2f} s of processor time"
+            yield Row(f"Ten times the {name}", large[name] / usual[name], "x", _TARGET, detail)
 
 
 def _forget(place: Scratch, number: int) -> float:

@@ -103,9 +103,10 @@ def _warm(bench: Bench, server: subprocess.Popen[bytes], size: int, mode: str) -
 
 def _new_turn(bench: Bench, place: Scratch, server: subprocess.Popen[bytes], size: int) -> Row:
     reply = {"session_id": "new", "last_assistant_message": "The walrus has two long tusks."}
+    start = time.monotonic()
     place.run("hook", payload=reply | {"hook_event_name": "Stop"})
     arguments = {"query": "an arctic sea mammal's teeth", "mode": "semantic"}
-    call, start = {"name": "memory_search", "arguments": arguments}, time.monotonic()
+    call = {"name": "memory_search", "arguments": arguments}
     while "walrus" not in str(server_cost.send(server, id=3, method="tools/call", params=call)):
         if time.monotonic() - start > 60:
             sys.exit("the new turn got no vector")

@@ -20,6 +20,14 @@ def test_a_common_word_counts_beyond_the_rows_that_are_read(box, monkeypatch):
     assert 0 < matches.weights["tusk"] < matches.weights["walrus"]
 
 
+def test_a_long_query_is_decided_by_its_rare_words_wherever_they_stand(box):
+    common = " ".join(f"word{letter}{other}" for letter in "abcdef" for other in "bcdfgh")
+    box.reply(f"{common} walrus", "first")
+    for number in range(4):
+        box.reply(f"{common} and {number}", f"later-{number}")
+    assert box.json("search", f"{common} walrus")["results"][0]["session_id"] == "first"
+
+
 @pytest.mark.parametrize("fine_rows", [100, 10])
 def test_vectors_follow_their_file_and_an_addition_reads_only_itself(box, monkeypatch, fine_rows):
     monkeypatch.setattr(matrix, "_ROWS_PER_BLOCK", 10)

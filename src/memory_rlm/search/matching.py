@@ -6,7 +6,7 @@ from operator import itemgetter
 from sqlite3 import Connection
 
 from memory_rlm.search import ranking
-from memory_rlm.search.postings import Postings
+from memory_rlm.search.postings import Postings, single_words
 from memory_rlm.store import fulltext, passages, pieces, words
 from memory_rlm.work.phrasing import EVERYDAY
 
@@ -14,7 +14,7 @@ from memory_rlm.work.phrasing import EVERYDAY
 _MAX_ROWS = (10_000, 3000)
 # In a hook, someone is waiting.
 _HURRIED_ROWS = (5000,)
-_MAX_PHRASES = 24
+_MAX_PHRASES, _SAMPLED_ROWS = 24, 20
 _MAX_PIECES = 3000
 # Other forms are looked for only if the word itself is in fewer rows than this.
 _FEW_ROWS = 300
@@ -24,6 +24,20 @@ _ASKING = frozenset(
     ended ever handle handled happen happened happens isn made never pick picked problem rather
     reason reasoning settle settled sometimes turned wasn weren whether wrong""".split()
 )
+
+
+def _rarest(db: Connection, phrases: list[str]) -> list[str]:
+    """Of a long query. Unknown phrases keep their share, since they show a match to be partial."""
+    if len(phrases) <= _MAX_PHRASES:
+        return phrases
+    counts = dict.fromkeys(phrases, 0.0)
+    for phrase in phrases:
+        for prose in (True, False):
+            keys = fulltext.having(db, words.match_expression([phrase]), prose, _SAMPLED_ROWS)
+            counts[phrase] += fulltext.count_from(db, keys, _SAMPLED_ROWS)
+    known = sorted(filter(counts.get, phrases), key=counts.__getitem__)
+    known = known[: math.ceil(_MAX_PHRASES * len(known) / len(phrases))]
+    return [*known, *(phrase for phrase in phrases if not counts[phrase])][:_MAX_PHRASES]
 
 
 class Matches:
@@ -47,7 +61,7 @@ class Matches:
         self._sorts = [Postings(db, not n, limit, filters) for n, limit in enumerate(limits)]
         self._expressions: dict[str, str] = {}
         english = words.is_english(text)
-        for phrase in phrases[:_MAX_PHRASES]:
+        for phrase in _rarest(db, phrases):
             self._look_up(phrase, words.forms(phrase, english))
         for sort in self._sorts:
             sort.complete()
@@ -149,8 +163,7 @@ class Matches:
 
     @property
     def single_words(self) -> list[str]:
-        """In a script without spaces, every phrase is several of the index's words."""
-        return [phrase for phrase in self.weights if " " not in phrase] or list(self.weights)
+        return single_words(list(self.weights))
 
     def phrases_by_piece(self, columns: str) -> dict[int, set[str]]:
         """Those that each piece has in its `subject`, its `conclusion`, or both."""

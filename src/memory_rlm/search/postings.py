@@ -14,6 +14,11 @@ _NEWEST_SHARE = 1 / 12
 _MAX_RARE_PHRASES, _MAX_COMMON_PHRASES = 6, 6
 
 
+def single_words(phrases: list[str]) -> list[str]:
+    """Or all: in a script without spaces, every phrase is several of the index's words."""
+    return [phrase for phrase in phrases if " " not in phrase] or phrases
+
+
 class Postings:
     """Those of passages, or without `prose` of the other events."""
 
@@ -58,10 +63,10 @@ class Postings:
                 self._read_on(phrase)
             rare.append(phrase)
             room -= len(self.rows[phrase])
-        # A phrase of several words is slow to look up, and its rows have those words anyway.
-        single = [phrase for phrase in rare if " " not in phrase] or rare
-        either = " OR ".join(self._expressions[phrase] for phrase in single[:_MAX_RARE_PHRASES])
-        for phrase in common[:_MAX_COMMON_PHRASES]:
+        # A phrase of several words is slow to look up, and those words are phrases too.
+        anchors = single_words(rare)[:_MAX_RARE_PHRASES]
+        either = " OR ".join(self._expressions[phrase] for phrase in anchors)
+        for phrase in single_words(common)[:_MAX_COMMON_PHRASES]:
             both = f"({self._expressions[phrase]}) AND ({either})"
             self.rows[phrase].update(self._read(both, 3 * self._newest))
         for phrase in rare:
