@@ -52,7 +52,7 @@ def _usual_commands(db: Connection, known: LeadingNotes) -> list[Item]:
 
 def _plain_form(spelling: str) -> str:
     """The command as it would be run again, or nothing for a one-off."""
-    if "\n" in spelling:
+    if "\n" in spelling or not shell.may_do_project_work(spelling):
         return ""
     # An absolute `cd` only says where that checkout was.
     command = re.sub(r"^cd [\"']?[/~][^&;]* && ", "", shell.essence(spelling))

@@ -19,6 +19,7 @@ _MAX_OPEN_HERE = 2
 _MAX_TITLES = 6
 _MAX_CONSIDERED = 20
 _MAX_OPEN_ITEMS = 4
+_REQUESTS_AT_AN_END = 6
 # What was left open this long before the latest work has been given up, or was done by hand.
 _OPEN_FOR_SECONDS = 14 * 86400
 
@@ -63,7 +64,10 @@ def _requests(log: Log, work: Work, last: Piece, since: float) -> list[Event]:
     # A bare slash command, or a paste alone, says less about the work than what else was asked.
     while len(requests) > 1 and re.fullmatch(r"/\S+", requests[0].text):
         del requests[0]
-    return [e for e in requests if authorship.author(e) != authorship.PASTED] or requests
+    # Telling a paste is slow, and those in the middle are not shown.
+    ends = {*requests[:_REQUESTS_AT_AN_END], *requests[-_REQUESTS_AT_AN_END:]}
+    pasted = {event.number for event in ends if authorship.author(event) == authorship.PASTED}
+    return [event for event in requests if event.number not in pasted] or requests
 
 
 def _said(label: str, event: Event, text: str, limits: tuple[int, ...], position: float) -> Item:

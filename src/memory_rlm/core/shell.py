@@ -131,6 +131,12 @@ def does_project_work(command: str) -> bool:
     return any(name not in _VIEWERS and name not in _CHORES for name in programs(command))
 
 
+def may_do_project_work(command: str) -> bool:
+    """A first look, cheap enough for a thousand commands."""
+    starts = re.findall(r"(?:^|&&|[;|(`])\s*([^\s;|(`]+)", command)
+    return not all(name in _VIEWERS or name in _CHORES for name in starts)
+
+
 def may_run_check(command: str, checks: tuple[str, ...]) -> bool:
     """A first look, cheap enough for every command. Without checks, any test run is one."""
     if not checks:
