@@ -22,6 +22,7 @@ from memory_rlm.work import building
 _MAX_FILES = 10_000
 # The order of notes and of the map drifts with their ages.
 _MAX_SECONDS = 4 * 86400
+_ATTEMPTS = 3
 
 
 def _refs(checkout: Checkout) -> list[str]:
@@ -69,14 +70,13 @@ def _composed(project: Project, db: Connection) -> dict[str, object] | None:
     }
 
 
-def prepare_briefing(project: Project) -> None:
-    if not project.checkout or prepared.load(project):
-        return
+def _prepare(project: Project, checkout: Checkout) -> bool:
+    """Return False if something changed meanwhile."""
     folders.remove(file := prepared.path_of(project))
     if not (tree := _working_tree(project.work_folder)):
-        return
+        return True
     databases = [project.store_path, folders.user_notes_file(), index.path_of(project)]
-    paths = _refs(project.checkout) + tree
+    paths = _refs(checkout) + tree
     state = prepared.state_of(project, databases, paths)
     with closing(project_db.connect(project)) as db:
         briefing = _composed(project, db)
@@ -86,3 +86,13 @@ def prepare_briefing(project: Project) -> None:
         # Only now, since `forget` may have looked for this file just before it was there.
         if not prepared.load(project):
             folders.remove(file)
+            return False
+    return True
+
+
+def prepare_briefing(project: Project) -> None:
+    """The session that ends may still close the database, which counts as a change."""
+    if project.checkout and not prepared.load(project):
+        for _ in range(_ATTEMPTS):
+            if _prepare(project, project.checkout):
+                return
