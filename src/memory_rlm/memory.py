@@ -38,8 +38,10 @@ from memory_rlm.worker import merging, queue
 
 if TYPE_CHECKING:
     from memory_rlm.notes import forgetting
+    from memory_rlm.notes.drafts import Draft
     from memory_rlm.notes.editing import Editor
     from memory_rlm.notes.ledger import Outcome
+    from memory_rlm.notes.vault import write_through
     from memory_rlm.search.graph import network
 
 __all__ = ["Hit", "Memory", "MemoryRlmError"]
@@ -136,6 +138,16 @@ class Memory:
         change = review.restore if undo else review.dismiss
         with self.editing() as editor:
             return change(editor.book, ids, dry_run)
+
+    def edit_document(
+        self, action: str, item_id: str, draft: Draft, dry_run: bool = False
+    ) -> write_through.Edit:
+        """Append to a linked document, or update one of its sections."""
+        from memory_rlm.notes.vault import write_through
+
+        self.require_writable()
+        with self.open() as db:
+            return write_through.edit(self.project, db, action, item_id, draft, dry_run)
 
     def forget(
         self,

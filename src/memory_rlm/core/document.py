@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, field
 
 DOCUMENT = "document"
+# The collection of the documents that the vault links to. Its folder is the checkout in use.
+LINKED = "."
 _ID = re.compile(r"\[?(d[0-9a-f]{10})(-[0-9a-f]{6})?\]?")
 
 
@@ -56,7 +58,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
-    """A file of an attached or imported folder. Of an attachment, only the name is known."""
+    """An attached, imported or linked file. Of an attachment, only the name is known."""
 
     collection: str
     path: str
@@ -77,6 +79,15 @@ class Document:
     @property
     def name(self) -> str:
         return f"{self.collection}/{self.path}"
+
+    @property
+    def is_linked(self) -> bool:
+        return self.collection == LINKED
+
+    @property
+    def same_as(self) -> str | None:
+        """The path of the linked document that is read in place of this file."""
+        return self.project_path if self.is_attachment else None
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ _FENCED_HEAD = re.compile(r"\s*---[ \t]*\n.*?^---[ \t]*$\n?", re.DOTALL | re.MUL
 _CONFLICT = re.compile("^<{7} ", re.MULTILINE)
 
 
-def _head(document: Document, text: str) -> tuple[Document, FrontMatter]:
+def head_of(document: Document, text: str) -> tuple[Document, FrontMatter]:
     """A file with broken front matter or conflict markers is still searched."""
     try:
         head = front_matter.split(text)
@@ -60,10 +60,12 @@ def _sections(document: Document, text: str, found: markdown.Structure) -> list[
         path = tuple(words for _, words in above)
         is_bare = next_level > level and not "".join(lines[after - 1 : end - 1]).strip()
         for line, part in _parts(lines, start, end, found.block_starts):
-            # An id rests on the headings alone, so it outlasts edits above and within it.
+            # An id rests on the headings alone, so it outlasts edits above and within it. One that
+            # can be written to rests on the text too, so that nobody replaces what they never saw.
+            version = [part.rstrip("\n")] if document.is_linked else []
             while part:
                 repeats[path] = repeats.get(path, 0) + 1
-                section_id = f"{prefix}-{digest(*path, str(repeats[path]))[:6]}"
+                section_id = f"{prefix}-{digest(*path, str(repeats[path]), *version)[:6]}"
                 if section_id not in sections:
                     bare = is_bare or not part.strip()
                     sections[section_id] = Section(section_id, [*path], line, part, [], bare)
@@ -77,7 +79,7 @@ def _sections(document: Document, text: str, found: markdown.Structure) -> list[
 
 def read(document: Document, text: str) -> Content:
     """Divide a redacted text into sections which, joined, give it back."""
-    document, head = _head(document, text)
+    document, head = head_of(document, text)
     found = markdown.structure(head.body, head.body_line)
     first_heading = next((words for _, level, words, _ in found.headings[:1] if level == 1), "")
     stem = posixpath.splitext(posixpath.basename(document.path))[0]

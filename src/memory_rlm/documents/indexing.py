@@ -6,6 +6,7 @@ import json
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,14 +17,14 @@ from typing import TYPE_CHECKING
 from memory_rlm.code import files
 from memory_rlm.core import redact
 from memory_rlm.core.checkout import is_within
-from memory_rlm.core.document import Content, Document, digest, id_of
+from memory_rlm.core.document import LINKED, Content, Document, digest, id_of
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted, well_formed
 from memory_rlm.documents import attached, scanning
 from memory_rlm.documents import index as document_index
 from memory_rlm.documents.index import DocumentIndex
-from memory_rlm.store import derived, documents, tombstones
+from memory_rlm.store import derived, documents, tombstones, vault
 
 if TYPE_CHECKING:
     from memory_rlm.store.erasure import Target
@@ -77,7 +78,7 @@ def _read_copy(project: Project, db: sqlite3.Connection, collection: str, path: 
     return _parsed(Document(collection, path, copy.modified), text)
 
 
-def _sources(project: Project, db: sqlite3.Connection) -> Iterator[_Source]:
+def _own_sources(project: Project, db: sqlite3.Connection) -> Iterator[_Source]:
     for key, stamp in documents.stamps(db).items():
         yield key, stamp, partial(_read_copy, project, db, *key)
     forgotten = tombstones.load(project, db)
@@ -93,6 +94,49 @@ def _sources(project: Project, db: sqlite3.Connection) -> Iterator[_Source]:
                 continue
             read = partial(_read_file, project, folder, path, status.st_mtime)
             yield (name, path), files.stamp_of(status), read
+
+
+def _read_linked(project: Project, path: str) -> Content:
+    from memory_rlm.documents import linked
+
+    place = linked.place_of(project, path)
+    try:
+        text = linked.text_of(project, scanning.read_bytes(place))
+        return _parsed(Document(LINKED, path, os.path.getmtime(place), project_path=path), text)
+    except (scanning.Unreadable, OSError) as error:
+        return _unread(LINKED, path, str(error))
+
+
+def _content_stamp(place: str) -> str:
+    """Worktrees take turns in the index. By its times, a file would be parsed at every turn."""
+    try:
+        data = scanning.read_bytes(place)
+    except scanning.Unreadable as error:
+        return str(error)
+    return f"{len(data)}-{zlib.crc32(data):08x}-{zlib.adler32(data):08x}"
+
+
+def _sources(project: Project, db: sqlite3.Connection) -> Iterator[_Source]:
+    """A linked document is read in place of its attached or imported twin, whose name stays."""
+    if not vault.link_files(db, project.work_folder):
+        yield from _own_sources(project, db)
+        return
+    from memory_rlm.documents import linked
+
+    links = linked.listed(project, db)
+    for path in links.sources:
+        stamp = _content_stamp(linked.place_of(project, path))
+        yield (LINKED, path), stamp, partial(_read_linked, project, path)
+    for link, reason in links.broken:
+        path, problem = linked.shown_path(project, link), f"its link {link.target[:200]} {reason}"
+        file = Document(LINKED, path, is_attachment=True, problem=problem, problem_line=link.line)
+        yield (LINKED, path), f"{link.line} {problem}", partial(Content, file)
+    for key, stamp, read in _own_sources(project, db):
+        if source := links.twins.get(key):
+            twin = Document(*key, project_path=source, is_attachment=True)
+            yield key, f"linked {source}", partial(Content, twin)
+        else:
+            yield key, stamp, read
 
 
 def _rules(project: Project) -> str:
@@ -145,7 +189,8 @@ def update(
     path = document_index.path_of(project)
     if project.read_only:
         return Update()
-    if not (os.path.exists(path) or attached.listed(project) or documents.origins(db)):
+    is_in_use = os.path.exists(path) or attached.listed(project) or documents.origins(db)
+    if not (is_in_use or vault.link_files(db, project.work_folder)):
         return Update()
 
     def work() -> Update:
@@ -167,35 +212,44 @@ def refresh(project: Project, db: sqlite3.Connection) -> list[str]:
 
 
 def attached_matches(project: Project, db: Connection, target: Target) -> list[Document]:
+    """The attached and linked files to forget. A linked one comes with its twins."""
     if not (target.pattern or target.documents):
         return []
     update(project, db)
-    names = {folder.name for folder in attached.listed(project)}
+    names = {LINKED, *(folder.name for folder in attached.listed(project))}
     with DocumentIndex(project) as index:
 
         def text_of(file: Document) -> str:
             return "".join(section.text for section in index.sections(file.id))
 
-        return [
+        files = index.files()
+        found = [
             file
-            for file in index.files()
-            if file.collection in names
+            for file in files
+            if (file.collection in names or file.same_as)
             and (
                 file.id in target.documents
                 or (target.pattern and target.matches(file.path, text_of(file)))
             )
         ]
+    sources = {file.path if file.is_linked else file.same_as for file in found} - {None}
+    same = [file for file in files if (file.path if file.is_linked else file.same_as) in sources]
+    return list({file.id: file for file in found + same}.values())
 
 
 def erase(project: Project, db: Connection, files: list[Document], ids: list[str]) -> list[str]:
-    """Forget `ids` and return warnings. `files`, the attached ones, are only left unread."""
+    """Forget `ids` and return warnings. `files`, attached or linked, are only left unread."""
     warnings = []
     if files:
         tombstones.add(project, db, [file.id for file in files])
-        warnings.append(
-            f"{counted(len(files), 'attached file')} will not be read again, but "
-            f"{'is' if len(files) == 1 else 'are'} unchanged on disk"
-        )
-    if not document_index.erase(project, ids):
+    linked = sum(file.is_linked for file in files)
+    others = sum(not (file.is_linked or file.same_as) for file in files)
+    for count, kind in ((others, "attached file"), (linked, "linked file")):
+        if count:
+            warnings.append(
+                f"{counted(count, kind)} will not be read again, but "
+                f"{'is' if count == 1 else 'are'} unchanged on disk"
+            )
+    if not document_index.erase(project, [*ids, *(file.id for file in files)]):
         warnings.append("another process is reading the documents, so their log keeps the text")
     return warnings

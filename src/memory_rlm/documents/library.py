@@ -6,7 +6,7 @@ from sqlite3 import Connection
 
 from memory_rlm.capture import importer
 from memory_rlm.core.checkout import is_within
-from memory_rlm.core.document import digest
+from memory_rlm.core.document import LINKED
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project
 from memory_rlm.documents import attached, indexing, scanning
@@ -48,6 +48,8 @@ def collections(project: Project, db: Connection) -> list[Collection]:
         Collection(each.name, ATTACHED, each.path, *counts.get(each.name, (0, 0)), each.problem)
         for each in attached.listed(project)
     ]
+    if LINKED in counts:
+        found.append(Collection(LINKED, "linked", project.work_folder, *counts[LINKED]))
     return found + [
         Collection(name, IMPORTED, None, *counts.get(name, (0, 0)))
         for name in documents.origins(db)
@@ -77,7 +79,7 @@ def detach(project: Project, db: Connection, name_or_path: str) -> attached.Fold
 
 
 def _unknown(project: Project, db: Connection, name: str, kind: str) -> MemoryRlmError:
-    if any(each.name == name for each in collections(project, db)):
+    if name != LINKED and any(each.name == name for each in collections(project, db)):
         other, command = (IMPORTED, "remove") if kind == ATTACHED else (ATTACHED, "detach")
         return MemoryRlmError(f"{name!r} is {other}; use `memory-rlm documents {command}`")
     return MemoryRlmError(f"nothing is {kind} as {name[:200]!r}; see `memory-rlm documents list`")
@@ -124,9 +126,9 @@ def import_folder(
     else:
         folder, only = attached.checked_folder(given), ""
     _check_allowed(project, folder)
-    origin = digest(ascii(folder))[:16]
+    origin = documents.origin_of(folder)
     report = Imported(_name_for(project, db, folder, origin, name))
-    listing = scanning.scan(project, folder, only)
+    listing = scanning.scan(project, folder, [only] if only else [])
     if only and not listing.documents:
         raise MemoryRlmError(f"{given} is hidden, ignored, excluded or a shared note")
     if not listing.documents:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
-from memory_rlm.core.document import Document, Link, Section
+from memory_rlm.core.document import LINKED, Document, Link, Section
 from memory_rlm.core.project import Project
 from memory_rlm.documents import attached, host_folder
 from memory_rlm.documents.index import DocumentIndex
@@ -27,13 +27,25 @@ class Resolver:
         self._by_name: dict[str, list[Document]] = {}
         self._by_alias: dict[str, list[Document]] = {}
         self._collections: set[str] = set()
-        for file in sorted(files, key=lambda file: (len(file.path), file.path, file.collection)):
+        files = sorted(files, key=lambda file: (len(file.path), file.path, file.collection))
+        self._linked = {file.path: file for file in files if file.is_linked}
+        self._twins = {file.same_as: file for file in files if file.same_as}
+        for file in files:
             self._collections.add(file.collection)
             self._by_name.setdefault(_folded(posixpath.basename(file.path)), []).append(file)
-            for alias in file.aliases:
+            for alias in self._meant(file).aliases:
                 self._by_alias.setdefault(_folded(alias), []).append(file)
 
+    def _meant(self, file: Document) -> Document:
+        return self._linked.get(file.same_as or "", file)
+
     def file(self, link: Link, source: Document | None = None) -> Document | None:
+        """A linked document also keeps its place in the attached or imported folder it lies in."""
+        twin = self._twins.get(source.path) if source and source.is_linked else None
+        found = (twin and self._find(link, twin)) or self._find(link, source)
+        return found and self._meant(found)
+
+    def _find(self, link: Link, source: Document | None) -> Document | None:
         if not link.target:
             return source
         collection = source.collection if source else None
@@ -48,7 +60,7 @@ class Resolver:
                 return file
         name, _, rest = link.target.partition("/")
         if not source and rest and name in self._collections:
-            return self.file(replace(link, target=rest), Document(name, ""))
+            return self._find(replace(link, target=rest), Document(name, ""))
         return None
 
     def _by_path(self, link: Link, collection: str | None, folder: str) -> Document | None:
@@ -149,15 +161,17 @@ def _leads_elsewhere(project: Project, each: Resolved, folder: str | None) -> bo
     target = each.link.target
     path = posixpath.normpath(posixpath.join(posixpath.dirname(each.source.path), target))
     if each.link.is_wiki:
-        return False
+        # Of the checkout, only the linked files are known.
+        return each.source.is_linked
     if folder is None:
         return path.startswith(("..", "/")) or not posixpath.splitext(path)[1]
-    base = project.root if target.startswith("/") else folder
+    base = project.root if target.startswith("/") and not each.source.is_linked else folder
     return os.path.exists(os.path.join(base, path.lstrip("/")))
 
 
 def broken(project: Project, index: DocumentIndex) -> list[Fault]:
     folders = {folder.name: folder.path for folder in attached.listed(project)}
+    folders[LINKED] = project.work_folder
     faults = []
     for each in resolved(index):
         source, link = each.source, each.link

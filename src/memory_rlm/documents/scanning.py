@@ -1,11 +1,13 @@
 """Which files of a folder are read, and their text as it may be stored."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from memory_rlm.capture import privacy
 from memory_rlm.code import walking
 from memory_rlm.core import generated, redact
+from memory_rlm.core.checkout import ancestors
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import well_formed
@@ -38,9 +40,10 @@ def is_skipped(name: str) -> bool:
     return name.startswith(".") or name in _DEPENDENCIES
 
 
-def scan(project: Project, top: str, only: str = "") -> Listing:
-    """List a folder, or just its file `only`. No symbolic link is followed."""
+def scan(project: Project, top: str, only: Collection[str] = ()) -> Listing:
+    """List a folder, or just its files `only`. No symbolic link is followed."""
     listing = Listing()
+    on_the_way = {each for path in only for each in ancestors(path)}
     roots = [project.work_folder, project.root]
     excluded = privacy.normalised_globs(project.config, roots)
     base = next((top[len(r) :] for r in roots if f"{top}{os.sep}".startswith(r + os.sep)), top)
@@ -51,7 +54,11 @@ def scan(project: Project, top: str, only: str = "") -> Listing:
     )
 
     def is_wanted(path: str, entry: os.DirEntry[str]) -> bool:
-        if (only and path != only) or is_skipped(entry.name) or privacy.is_secret_file(path):
+        if (
+            (only and path not in on_the_way)
+            or is_skipped(entry.name)
+            or privacy.is_secret_file(path)
+        ):
             return False
         if privacy.matches_any(excluded, f"{base}/{path}"):
             return False
@@ -76,17 +83,25 @@ def scan(project: Project, top: str, only: str = "") -> Listing:
     return listing
 
 
-def read_text(project: Project, path: str) -> str | None:
-    """A file's redacted text, with every line where it was. None for our own output."""
+def read_bytes(path: str) -> bytes:
+    """Of a file that is too long, just enough to tell."""
 
     def not_following(name: str, flags: int) -> int:
         return os.open(name, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
 
     try:
         with open(path, "rb", opener=not_following) as file:
-            data = file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise Unreadable(error.strerror or str(error)) from error
+
+
+def read_text(project: Project, path: str) -> str | None:
+    return text_of(project, read_bytes(path))
+
+
+def text_of(project: Project, data: bytes) -> str | None:
+    """A file's redacted text, with every line where it was. None for our own output."""
     if generated.is_generated(data):
         return None
     if len(data) > MAX_BYTES:

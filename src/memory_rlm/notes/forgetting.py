@@ -134,7 +134,9 @@ class _Eraser:
     def run(self) -> Forgotten:
         project, book, target, result = self.project, self.book, self.target, self.result
         files = indexing.attached_matches(project, book.db, target)
-        result.documents = {file.id: file.name for file in files}
+        result.documents = {file.id: file.name for file in files if not file.same_as}
+        # A linked document's imported copy goes with it.
+        target.documents |= {file.id for file in files if file.same_as}
         target.attached = [file.name for file in files]
         with backups.locked(project):
             for db in book.databases():

@@ -41,6 +41,10 @@ class Copy:
         return self.id in forgotten or self.tombstone in forgotten
 
 
+def origin_of(folder: str) -> str:
+    return digest(ascii(folder))[:16]
+
+
 def put(db: Connection, copies: Iterable[Copy]) -> None:
     rows = [(c.id, c.collection, c.path, c.origin, c.modified, c.stamp, c.text) for c in copies]
     with Transaction(db):

@@ -347,7 +347,7 @@ def carry_out(db: Connection, target: Target, erasure: Erasure) -> None:
             notes.delete(db, note)
         documents.delete(db, [copy.id for copy in erasure.copies])
         if vault.is_in_use(db):
-            vault.mark_stale(db)
+            vault.erase_checkouts(db)
         for note in erasure.trimmed_notes:
             notes.save(db, note)
         edges.delete(db, erasure.edges)

@@ -25,6 +25,26 @@ def _key(work_folder: str) -> str:
     return f"vault {zlib.crc32(work_folder.encode('utf-8', 'replace')):08x}"
 
 
+class LinkFile:
+    """A file in the vault, and the path in the checkout that its `link` names."""
+
+    def __init__(self, path: str, line: int, target: str) -> None:
+        self.path = path
+        self.line = line
+        self.target = target
+
+
+def link_files(db: Connection, work_folder: str) -> list[LinkFile]:
+    """Those of this checkout, as they were last read."""
+    rows = json.loads(get_meta(db, f"{_key(work_folder)} links", "[]"))
+    return [LinkFile(*row) for row in rows]
+
+
+def put_link_files(db: Connection, work_folder: str, files: list[LinkFile]) -> None:
+    rows = [[each.path, each.line, each.target] for each in files]
+    set_meta(db, f"{_key(work_folder)} links", json.dumps(rows))
+
+
 def is_in_use(db: Connection) -> bool:
     return get_meta(db, _MIRROR) is not None
 
@@ -47,6 +67,12 @@ def mark_mirrored(
 def mark_stale(db: Connection) -> None:
     set_meta(db, _MIRROR, "")
     set_meta(db, _PROBLEMS, "[]")
+
+
+def erase_checkouts(db: Connection) -> None:
+    """Drop all that was seen of each checkout, since a link's path may be what is forgotten."""
+    db.execute("DELETE FROM meta WHERE key GLOB 'vault *'")
+    mark_stale(db)
 
 
 def problems(db: Connection) -> list[tuple[str, int, str]]:

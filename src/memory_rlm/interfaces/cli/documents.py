@@ -5,11 +5,19 @@ from dataclasses import asdict
 import click
 
 from memory_rlm.capture.quoting import local_time, one_line
+from memory_rlm.core.document import LINKED
+from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.text import counted
 from memory_rlm.documents import indexing, library, links
 from memory_rlm.documents.index import DocumentIndex
 from memory_rlm.interfaces.cli import terminal
-from memory_rlm.interfaces.cli.common import current_memory, json_option, print_json, warn
+from memory_rlm.interfaces.cli.common import (
+    current_memory,
+    dry_run_option,
+    json_option,
+    print_json,
+    warn,
+)
 from memory_rlm.interfaces.cli.lists import (
     ListingGroup,
     limit_option,
@@ -31,6 +39,8 @@ def documents() -> None:
 
 def _line(each: library.Collection) -> str:
     holds = f"{counted(each.documents, 'document')} in {counted(each.sections, 'section')}"
+    if each.name == LINKED:
+        return f"Linked from the vault: {holds}"
     where = f"attached at {each.folder}" if each.folder else "an imported copy"
     problem = f", which {each.problem}" if each.problem else ""
     return one_line(f"{each.name}: {holds}, {where}{problem}")
@@ -65,12 +75,45 @@ def import_summary(report: library.Imported) -> str:
     return f"Copied Markdown as {report.name!r}: {', '.join(parts)}."
 
 
+def _link(folder: str, dry_run: bool, as_json: bool) -> None:
+    from memory_rlm.notes.vault import linking
+
+    memory = current_memory()
+    with Progress("Linking Markdown"), memory.open(create=not dry_run) as db:
+        report = linking.link(memory.project, db, folder, dry_run)
+    for text in [*(f"skipped {problem}" for problem in report.problems), *report.warnings]:
+        warn(one_line(text))
+    if as_json:
+        print_json(asdict(report) | {"dry_run": dry_run})
+        return
+    verb = "Would link" if dry_run else "Linked"
+    lines = [one_line(f"{verb} {source}: {path}") for source, path in report.added.items()]
+    parts = [counted(len(report.added), "new link")]
+    others = {"already linked": report.known, "left out because forgotten": report.forgotten}
+    parts += [f"{count:,} {what}" for what, count in others.items() if count]
+    advice = " Commit the link files to share them." if report.added and not dry_run else ""
+    terminal.echo("\n".join([*lines, f"{', '.join(parts)}.{advice}"]))
+
+
 @documents.command("import")
 @click.argument("folder")
 @name_option
+@click.option("--link", is_flag=True, help="Write links into the vault instead of copying.")
+@dry_run_option
 @json_option
-def import_copy(folder: str, name: str | None, as_json: bool) -> None:
-    """Copy a folder's Markdown, or one file, into the memory. Run it again for changes."""
+def import_copy(folder: str, name: str | None, link: bool, dry_run: bool, as_json: bool) -> None:
+    """Copy a folder's Markdown, or one file, into the memory. Run it again for changes.
+
+    With --link, the files stay where they are in the repository, and `remember --append` and
+    `--update` change them.
+    """
+    if link and name is not None:
+        raise MemoryRlmError("linked documents go by their paths, so --link takes no --name")
+    if link:
+        _link(folder, dry_run, as_json)
+        return
+    if dry_run:
+        raise MemoryRlmError("--dry-run goes only with --link")
     memory = current_memory()
     with Progress("Copying Markdown"), memory.open(create=True) as db:
         report = library.import_folder(memory.project, db, folder, name)
@@ -88,7 +131,7 @@ def import_copy(folder: str, name: str | None, as_json: bool) -> None:
 @limit_option
 @json_option
 def list_documents(files: bool, since: float, limit: int | None, as_json: bool) -> None:
-    """List what is attached and imported. With --since, the documents that changed since."""
+    """List what is attached, imported and linked. With --since, the documents changed since."""
     files = files or bool(since)
     memory = current_memory()
     project = memory.project

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from memory_rlm.core.document import split_id
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.note import KINDS, MAX_TEXT_LENGTH, REACHES
 from memory_rlm.documents import decoding
@@ -98,8 +99,8 @@ def _read_input() -> str:
 @click.option("--pin/--unpin", "pinned", default=None, help="A pinned note comes first.")
 @click.option("--reach", help=", ".join(REACHES) + ".")
 @click.option("--expires", help="Make it temporary: a date, or a span such as 3d.")
-@click.option("--update", metavar="ID", help="Change this note; its earlier text is kept.")
-@click.option("--append", metavar="ID", help="Add the text to this note.")
+@click.option("--update", metavar="ID", help="Change this note, or a linked document's section.")
+@click.option("--append", metavar="ID", help="Add the text to this note or linked document.")
 @click.option("--supersede", metavar="ID", help="Save a new note in place of this one.")
 @click.option("--confirm", metavar="ID", help="Vouch for this note, and make it active.")
 @dry_run_option
@@ -115,6 +116,13 @@ def remember(text: tuple[str, ...], dry_run: bool, as_json: bool, **given: Any) 
     given["metadata"] = _metadata(given["metadata"])
     words = _read_input() if text == ("-",) else " ".join(text)
     draft = Draft(words or None, **{name: value for name, value in given.items() if value != ()})
+    if split_id(note_id):
+        edit = current_memory().edit_document(action, note_id, draft, dry_run)
+        if as_json:
+            print_json(reports.document_edit_as_json(edit, dry_run))
+        else:
+            terminal.echo("\n".join(reports.document_edit(edit, dry_run)))
+        return
     with current_memory().editing(create=True, dry_run=dry_run) as editor:
         result = editor.act(action, note_id, draft)
     if as_json:

@@ -8,6 +8,7 @@ from mcp.types import ToolAnnotations
 
 from memory_rlm.capture.quoting import inert
 from memory_rlm.code import indexer
+from memory_rlm.core.document import split_id
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.note import KNOWLEDGE_KINDS, WORK_KINDS
 from memory_rlm.core.text import counted
@@ -162,10 +163,15 @@ def memory_remember(
     user's exact words, if it came from them. kind: decision, convention, preference, fix,
     dead_end or fact. reach: project, user (all projects), session, or temporary with expires
     (3d). Actions other than create need an id. dismiss drops wrong notes (id: "n1 n2"), restore
-    undoes that. share writes a note into the repository: only when the user asks.
+    undoes that. share writes a note into the repository: only when the user asks. append and update
+    also edit a linked document's file, by section id.
     """
     memory.require_writable()
     draft = Draft(text or None, **fields)
+    if split_id(id):
+        # Replacing a document's text is never the default.
+        edit = memory.edit_document(action or "", id, draft, dry_run)
+        return replies.bounded(reports.document_edit(edit, dry_run))
     action = action or ("update" if id else "create")
     if bool(id) == (action == "create"):
         raise MemoryRlmError("create takes no id; the other actions need the id of a note")

@@ -3,9 +3,9 @@
 import copy
 import time
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from memory_rlm.capture.quoting import one_line, summary
+from memory_rlm.capture.quoting import block, one_line, summary
 from memory_rlm.core.note import SUPERSEDED, Note
 from memory_rlm.core.text import counted
 from memory_rlm.notes import formatting
@@ -15,6 +15,9 @@ from memory_rlm.notes.upkeep import IDLE_DAYS, Consolidation
 from memory_rlm.notes.vault.sharing import Report
 from memory_rlm.notes.vault.writing import UNCHANGED
 from memory_rlm.store.notes import Notebook
+
+if TYPE_CHECKING:
+    from memory_rlm.notes.vault.write_through import Edit
 
 _VERBS = {
     "added": "add",
@@ -42,6 +45,29 @@ def outcome(result: Outcome, dry_run: bool = False) -> str:
     verb = "would write" if dry_run else "wrote"
     lines += [f"  {verb} {one_line(path)}" for path in result.written]
     return "\n".join(lines + [one_line(f"Note: {text}.") for text in result.warnings])
+
+
+def document_edit(edit: "Edit", dry_run: bool) -> list[str]:
+    """The diff is also the only record of replaced text that git does not have."""
+    if not edit.diff:
+        return [one_line(f"Unchanged: [{edit.section_id}] {edit.path} says that already.")]
+    if edit.action == "append":
+        verb = "Would append to" if dry_run else "Appended to"
+    else:
+        verb = "Would update" if dry_run else "Updated"
+    now = "" if dry_run else f"; the section is now [{edit.section_id}]"
+    return [one_line(f"{verb} {edit.path}{now}:"), *map(block, edit.diff)]
+
+
+def document_edit_as_json(edit: "Edit", dry_run: bool) -> dict[str, Any]:
+    action = {"append": "appended", "update": "updated"}[edit.action] if edit.diff else UNCHANGED
+    return {
+        "id": edit.section_id,
+        "action": action,
+        "written": [edit.path] if edit.diff else [],
+        "diff": edit.diff,
+        "dry_run": dry_run,
+    }
 
 
 def distilled(outcomes: list[Outcome], dry_run: bool) -> list[str]:

@@ -53,6 +53,18 @@ def _link_line(each: links.Resolved) -> str:
     return f"{written} is {shown_id}{clipped(each.target.name, 120)[0]}"
 
 
+def _section_lines(sections: list[document.Section], offset: int, size: int | None) -> list[str]:
+    """The ids for changing the sections that lie on a page."""
+    lines, start = [], 0
+    for section in sections:
+        end = start + len(section.text)
+        if end > offset and (not size or start < offset + size):
+            name = clipped(section.headings[-1], 60)[0] if section.headings else ""
+            lines.append(f"- [{section.id}] line {section.line}" + (name and f", “{name}”"))
+        start = end
+    return ["Linked, so append and update change the file. Sections:", bounded(lines, size)]
+
+
 def _document(
     project: Project, document_id: str, section_id: str | None, offset: int, size: int | None
 ) -> str:
@@ -79,7 +91,10 @@ def _document(
         leads[_MAX_LINKS:] = [f"- and {len(leads) - _MAX_LINKS:,} more"]
     if leads:
         leads.insert(0, "Links:")
-    return "\n".join([one_line(heading), page(text, offset, size), *leads])
+    shown = page(text, offset, size)
+    if document.is_linked and not section_id:
+        leads = [*_section_lines(sections, offset, size), *leads]
+    return "\n".join([one_line(heading), shown, *leads])
 
 
 def item(

@@ -15,6 +15,7 @@ from memory_rlm.interfaces.web import guards
 from memory_rlm.interfaces.web.api import (
     briefing,
     changes,
+    documents,
     graph,
     notes,
     overview,
@@ -92,7 +93,7 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 def application(folder: str, token: str, stopping: threading.Event) -> ASGIApp:
     """Setting `stopping` ends the streams of changes."""
     files = _files()
-    parts = (overview, work, recall, briefing, notes, review, graph, changes)
+    parts = (overview, work, recall, briefing, notes, review, documents, graph, changes)
     routes = [route for part in parts for route in part.ROUTES]
     routes += [_file_route(address, path) for address, path in files.items()]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _refusal})

@@ -16,7 +16,7 @@ from memory_rlm.core.note import ACTIVE, CLOSED, KINDS, MAX_TEXT_LENGTH, SUPERSE
 from memory_rlm.core.paths import without_local_paths
 from memory_rlm.core.project import Project
 from memory_rlm.core.redact import remaining_secrets, scrub
-from memory_rlm.documents import decoding, front_matter
+from memory_rlm.documents import decoding, front_matter, link_files
 from memory_rlm.documents.front_matter import FrontMatter, FrontMatterError
 
 MAX_BYTES = 400_000
@@ -145,7 +145,7 @@ def _anchor(project: Project, given: Any) -> Anchor | None:
 
 
 def parse(project: Project, path: str, data: bytes) -> Entry | None:
-    """Read a file. None if it is no note, such as an empty one. Raises FrontMatterError."""
+    """Read a file. None if it is no note, such as a bare link. Raises FrontMatterError."""
 
     def safe(text: str) -> str:
         return text and _scrubbed(text, tuple(project.config.capture_secret_patterns))
@@ -162,7 +162,7 @@ def parse(project: Project, path: str, data: bytes) -> Entry | None:
     subject = safe(head.text(*NAMES["subject"]))
     text = safe(head.body) or subject
     if text in ("", "[private]"):
-        if head.text("id"):
+        if head.text("id") and not link_files.target_of(head):
             raise FrontMatterError("the note has no text below its front matter", head.body_line)
         return None
     if (state := _word(head.text("status"))) not in _STATES:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 _ENDINGS = (".md", ".markdown")
+# Raise this to have every vault read again.
+_FORMAT = 1
 
 
 def place_of(project: Project, path: str = "") -> str:
@@ -66,7 +68,7 @@ class Listing:
                 self._list()
         except MemoryRlmError:
             self.skipped[""] = "leads out of the repository's files, so it is not read"
-        self.stamps = [glanced, _stamp([self.top, self.files, self._times, self.skipped])]
+        self.stamps = [glanced, _stamp([_FORMAT, self.top, self.files, self._times, self.skipped])]
 
     def _list(self) -> None:
         from memory_rlm.code.walking import walk

@@ -3,7 +3,6 @@
 A note holds its file's text redacted, so nothing of the note is written back but what has changed.
 """
 
-import re
 from collections import defaultdict, deque
 from dataclasses import replace
 
@@ -13,8 +12,6 @@ from memory_rlm.documents import decoding, front_matter
 from memory_rlm.documents.front_matter import FrontMatter, FrontMatterError
 from memory_rlm.notes.vault import file_format
 from memory_rlm.notes.vault.file_format import NAMES, Entry, item_of
-
-_LINE_END = r"(\r*\n|\r)"
 
 
 class CannotRevise(MemoryRlmError):
@@ -82,24 +79,11 @@ def _revised_text(source: str, head: FrontMatter, old: Entry, new: Entry) -> str
 
 def _encoded_like(data: bytes, source: str, revised: str) -> bytes:
     """In the file's encoding. Lines that it had keep their bytes and their ends."""
-    encoding, errors = decoding.encoding_of(data), "surrogateescape"
-    if encoding.startswith(("utf-16", "utf-32")):
-        errors = "surrogatepass"
-    whole = data.decode(encoding, errors)
-    inner = whole.lstrip("\ufeff").rstrip("\x1a")
-    parts = [*re.split(_LINE_END, inner), ""]
-    usual_end = parts[1] or "\n"
-    known: defaultdict[str, deque[tuple[str, str]]] = defaultdict(deque)
-    for line, raw, end in zip(source.split("\n"), parts[::2], parts[1::2], strict=True):
-        known[line].append((raw, end or usual_end))
-    pieces: list[str] = []
-    for line in revised.split("\n"):
-        pieces += known[line].popleft() if known[line] else (line, usual_end)
-    text = whole.replace(inner, "".join(pieces[:-1]), 1)
-    result = text.encode(encoding, errors)
-    if whole.encode(encoding, errors) != data or decoding.decode(result) != revised:
-        raise UnicodeError
-    return result
+    known: defaultdict[str, deque[int]] = defaultdict(deque)
+    for number, line in enumerate(source.split("\n")):
+        known[line].append(number)
+    lines = [known[line].popleft() if known[line] else line for line in revised.split("\n")]
+    return decoding.encoded_like(data, lines)
 
 
 def revise(project: Project, data: bytes, old: Entry, new: Entry) -> bytes:

@@ -11,10 +11,12 @@ from functools import cached_property
 from sqlite3 import Connection
 
 from memory_rlm.core import git, log
+from memory_rlm.core.document import LINKED, id_of
 from memory_rlm.core.note import ACTIVE, SUPERSEDED, TEAM, WITHDRAWN, Evidence, Note
 from memory_rlm.core.project import Project
 from memory_rlm.core.redact import scrub
 from memory_rlm.core.text import well_formed
+from memory_rlm.documents import link_files
 from memory_rlm.documents.front_matter import FrontMatterError
 from memory_rlm.notes.anchoring import may_be_about_code
 from memory_rlm.notes.vault import folder
@@ -72,6 +74,7 @@ _BATCH = 50
 _WAIT_SECONDS = 60
 _TEAM_CONFIDENCE = 0.9
 _MAX_EARLIER = 20
+_MAX_PATH_CHARS = 4096
 
 
 def read(place: str) -> bytes:
@@ -119,6 +122,7 @@ class Reading:
         self.db = db
         self.listing = listing
         self.problems: list[list[object]] = []
+        self.link_files: list[vault.LinkFile] = []
         self.forgotten = tombstones.load(project, db)
         links = vault.links(db)
         # Of two notes that a path has had, the present one counts.
@@ -197,6 +201,13 @@ class Reading:
                     mirror(note, entry, path, digest, own)
                     notes.save(self.db, note)
 
+    def _take_link(self, path: str, data: bytes) -> None:
+        if len(data) <= MAX_BYTES and (head := link_files.head_in(data)):
+            patterns = self.project.config.capture_secret_patterns
+            target = scrub(link_files.target_of(head), _MAX_PATH_CHARS, patterns)
+            if id_of(LINKED, target) not in self.forgotten:
+                self.link_files.append(vault.LinkFile(path, head.lines["link"], target))
+
     def run(self) -> None:
         changed, digests = [], []
         for path, problem in self.listing.skipped.items():
@@ -209,6 +220,7 @@ class Reading:
                 continue
             digest, path = digest_of(data), well_formed(path)
             digests.append((path, digest))
+            self._take_link(path, data)
             shared = self.present.get(self.by_path.get(path, ""))
             if shared and shared["digest"] == digest and not shared["has_slip"]:
                 self.claimed.add(self.by_path[path])
@@ -233,6 +245,7 @@ class Reading:
                     note.state, note.updated = WITHDRAWN, time.time()
                     notes.save(self.db, note)
         work_folder = self.project.work_folder
+        vault.put_link_files(self.db, work_folder, self.link_files)
         vault.mark_mirrored(self.db, work_folder, self.listing.stamps, content, self.problems)
 
 

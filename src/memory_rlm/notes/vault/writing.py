@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -43,19 +44,41 @@ class Change:
     path: str
 
 
-def _write(place: str, data: bytes) -> None:
-    """With the modes of any other file in the repository, and unseen by a reader until whole."""
+def write_file(place: str, data: bytes, check: Callable[[], None] | None = None) -> None:
+    """With the modes of any other file in the repository, and unseen by a reader until whole.
+
+    `check` is for a file of which we have no copy. It runs last, and raises to leave the file.
+    """
     parent, name = os.path.split(place)
     os.makedirs(parent, exist_ok=True)
-    temporary = os.path.join(parent, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
+    temporary = os.path.join(parent, f".{name[:50]}.{os.urandom(4).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:
+            with suppress(OSError):
+                if sys.platform != "win32":
+                    status = os.stat(place)
+                    os.fchown(file.fileno(), status.st_uid, status.st_gid)
+            with suppress(FileNotFoundError):
+                shutil.copymode(place, temporary)
             file.write(data)
-        with suppress(FileNotFoundError):
-            shutil.copymode(place, temporary)
+            if check:
+                file.flush()
+                os.fsync(file.fileno())
+        if check:
+            check()
         os.replace(temporary, place)
     finally:
         folders.remove(temporary)
+
+
+def place_in_vault(project: Project, path: str) -> str:
+    place = os.path.normpath(os.path.join(top := folder.top_of(project), path))
+    if os.path.realpath(place) != place or not place.startswith(top + os.sep):
+        raise MemoryRlmError(
+            f"{folder.shown(project, path)} is behind a link or outside the vault; "
+            "nothing was written"
+        )
+    return place
 
 
 def _is_redacted(*texts: str) -> bool:
@@ -73,13 +96,7 @@ class Writer:
         return plain_name(git.run(self.project.work_folder, "config", "user.name") or "")
 
     def _place(self, path: str) -> str:
-        place = os.path.normpath(os.path.join(top := folder.top_of(self.project), path))
-        if os.path.realpath(place) != place or not place.startswith(top + os.sep):
-            raise MemoryRlmError(
-                f"{folder.shown(self.project, path)} is behind a link or outside the vault; "
-                "nothing was written"
-            )
-        return place
+        return place_in_vault(self.project, path)
 
     def _parse(self, path: str, data: bytes) -> Entry | None:
         try:
@@ -115,7 +132,7 @@ class Writer:
         if self.dry_run:
             return
         if write:
-            _write(self._place(path), data)
+            write_file(self._place(path), data)
         own = note.shared["own"] if note.shared else ""
         own = own if note.basis == TEAM else digest_of_words(entry)
         anchors = note.anchors

@@ -39,8 +39,9 @@ _OF_DATABASE = (
     store_checks.queue,
     failed_llm,
     store_checks.secrets,
-    file_checks.documents,
+    # The vault is read first, since it has the links to documents.
     file_checks.vault,
+    file_checks.documents,
 )
 
 

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { EVENT_NAMES, capital, counted } from "../format.js";
 import { icon } from "../icons.js";
 import { badge, button, choices, empty, heading, kindBadge, liveInput, meta, notice, pathLabel, select, when } from "../parts.js";
-import { linkTo, linkToItem, setParams } from "../router.js";
+import { linkTo, linkToItem, linkWith, setParams } from "../router.js";
 
 const [STEP, MAX_RESULTS] = [30, 990];
 const TYPES = [["", "Everything"], ["note", "Notes"], ["code", "Code"], ["document", "Documents"], ...Object.entries(EVENT_NAMES)];
@@ -15,7 +15,11 @@ const MODES = [["", "Words"], ["hybrid", "Words and meaning"]];
 const VERBATIM = new Set(["code", "code_edit", "file_read", "bash_cmd", "error"]);
 const SMALL_WORDS = /^(the|and|for|was|did|does|why|how|what|when|with|that|this|are|not)$/;
 
-export async function load({ q = "", mode = "keyword", limit = STEP, type, since, file, session }) {
+export async function load({ q = "", mode = "keyword", limit = STEP, type, since, file, session, doc }) {
+  if (doc) {
+    const [{ documentCard }, source] = await Promise.all([import("./document.js"), get(`/documents/${encodeURIComponent(doc)}`).catch(orRefusal)]);
+    return () => documentCard(source, doc);
+  }
   if (!q.trim()) return null;
   // One more than is shown, to know whether the list is cut.
   return get("/search", { query: q, partial: true, mode, limit: Number(limit) + 1, type, since, file, session }).catch(orRefusal);
@@ -30,7 +34,8 @@ function highlighted(text, query) {
 
 function result(hit, query) {
   const node = hit.kind === "code" ? `symbol:${hit.id}` : hit.id;
-  const href = linkToItem(hit.id) ?? linkTo("graph", { around: node });
+  const isLinked = hit.kind === "document" && hit.place.startsWith("./");
+  const href = isLinked ? linkWith({ doc: hit.id }) : linkToItem(hit.id) ?? linkTo("graph", { around: node });
   return h("a.row", { key: hit.id, href, "data-item": true },
     meta(kindBadge(hit.kind), hit.place ?? (hit.files[0] && pathLabel(hit.kind === "code" ? hit.id : hit.files[0])),
       hit.author, when(hit.time),
@@ -62,7 +67,8 @@ function results(found, { q, limit = STEP }) {
 }
 
 export function draw(found, params) {
-  const { q, type = "", since = "", mode = "", file, session } = params;
+  const { q, type = "", since = "", mode = "", file, session, doc } = params;
+  if (doc) return [heading("Linked document", "Changes are written to its file in the repository."), found()];
   return [
     heading("Search"),
     h("label.searchbox", icon("search"), liveInput("Search the memory", "q", q, { "data-first": true })),
