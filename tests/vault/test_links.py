@@ -62,6 +62,7 @@ def test_importing_links_is_repeatable_and_overwrites_nothing(box):
     again = box.json("documents", "import", "--link", "handbook")
     assert (again["added"], again["known"]) == ({}, 3)
     assert len(found(box, "about", "--type", "document")) == 3
+    assert "3 documents linked from the vault" in box.cli("doctor", status=None).stdout
     assert [note["text"] for note in box.notes()] == ["A note of mine."]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from sqlite3 import Connection
 
+from memory_rlm.core.document import LINKED
 from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted
 from memory_rlm.documents import indexing, library, links
@@ -47,6 +48,8 @@ def documents(project: Project, db: Connection) -> Iterator[Finding]:
         if each.problem:
             fix = f"bring it back, or run `memory-rlm documents detach '{each.name}'`"
             yield Finding("documents", "warning", f"{each.folder} {each.problem}", fix)
+        elif each.name == LINKED:
+            yield ok("documents", f"{counted(each.documents, 'document')} linked from the vault")
         else:
             text = f"{each.name}: {counted(each.documents, 'document')}, {each.kind}"
             yield ok("documents", text)
