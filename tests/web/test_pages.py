@@ -14,7 +14,7 @@ from support.sandbox import wait_until
 from memory_rlm.core.note import Evidence, Note
 from memory_rlm.memory import Memory
 
-VIEWS = ("work", "sessions", "search", "notes", "tasks", "graph", "briefing", "overview")
+VIEWS = ("work", "sessions", "search", "notes", "tasks", "graph", "briefing", "overview", "wiki")
 DRAWING = "document.getElementById('graph')._cyreg.cy"
 CONTRAST = Path(__file__).with_name("contrast.js").read_text()
 

@@ -197,7 +197,7 @@ def is_excluded(context: EventContext, path: str) -> bool:
 
 
 def is_pack(context: EventContext, path: str) -> bool:
-    """A context pack says what the memory already holds."""
+    """A context pack or a wiki page says what the memory already holds."""
     return any(generated.is_generated_file(os.path.join(root, path)) for root in context.roots)
 
 

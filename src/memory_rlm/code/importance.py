@@ -14,6 +14,11 @@ _SIDE_FILE = (
 _KIND_WEIGHTS = {"constant": 0.5, "variable": 0.2, "macro": 0.5, "rule": 0.05, "id": 0.05}
 
 
+def is_side_file(path: str) -> bool:
+    """A test, an example or the like."""
+    return re.search(_SIDE_FILE, path) is not None
+
+
 def _module_name(path: str) -> str:
     """`cart` for src/cart.py and for src/cart/index.ts."""
     *folders, name = path.split("/")
@@ -47,5 +52,5 @@ def of_files(index: CodeIndex) -> dict[str, tuple[float, list[str]]]:
     for path, by_name in scores.items():
         leading = sorted(by_name, key=lambda name: -by_name[name])[:_LEADING_NAMES]
         rank = sum(by_name[name] for name in leading)
-        ranks[path] = rank * (0.2 if re.search(_SIDE_FILE, path) else 1), leading
+        ranks[path] = rank * (0.2 if is_side_file(path) else 1), leading
     return ranks

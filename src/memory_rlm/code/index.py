@@ -107,6 +107,10 @@ class CodeIndex(Index):
         rows = self.db.execute("SELECT path, stamp, digest FROM files")
         return {path: (stamp, digest) for path, stamp, digest in rows}
 
+    def languages(self) -> dict[str, str | None]:
+        """Each tracked path, with its language if it is source code."""
+        return dict(self.db.execute("SELECT path, language FROM files WHERE digest IS NOT NULL"))
+
     def times(self, path: str) -> tuple[float, float] | None:
         """Since when the file has had its content, and since when we have followed it."""
         query = "SELECT since, first_seen FROM files WHERE path = ? AND digest IS NOT NULL"

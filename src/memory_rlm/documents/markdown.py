@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
     from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
+    from markdown_it.tree import SyntaxTreeNode
 
 _MAX_LABEL_LENGTH = 1000
 _WIKI_LINK = re.compile(r"(!?)\[\[([^\[\]\n]{1,1000})\]\]")
@@ -140,3 +142,39 @@ def links_in_properties(front_matter: str) -> list[Link]:
         for match in _WIKI_LINK.finditer(line)
         if line[: match.start()].endswith(("'", '"'))
     ]
+
+
+@cache
+def _whole_parser(html: bool) -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": html}).enable("table")
+
+
+def tree(text: str, html: bool = False) -> "SyntaxTreeNode":
+    """The whole document, parsed. Without `html`, tags are text."""
+    from markdown_it.tree import SyntaxTreeNode
+
+    return SyntaxTreeNode(_whole_parser(html).parse(text))
+
+
+def _words_of(node: "SyntaxTreeNode") -> str:
+    if node.type in ("image", "html_inline"):
+        # In prose, `<name>` mostly stands for a value.
+        return (
+            node.content
+            if re.fullmatch(r"<(?!(?:[bipu]|br|em|strong)>)[\w-]+>", node.content)
+            else ""
+        )
+    if node.type == "code_inline":
+        return f"`{node.content}`"
+    if node.children:
+        return "".join(map(_words_of, node.children))
+    return " " if node.tag == "br" else node.content
+
+
+def prose_runs(text: str) -> list[list[str]]:
+    """Paragraphs that follow each other outside lists and quotations, as words and code spans."""
+    blocks = groupby(tree(text, html=True).children, lambda block: block.type == "paragraph")
+    runs = ([_words_of(each).strip() for each in run] for is_prose, run in blocks if is_prose)
+    return [said for run in runs if (said := list(filter(None, run)))]

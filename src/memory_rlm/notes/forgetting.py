@@ -27,6 +27,7 @@ from memory_rlm.notes.drafts import folder_path
 from memory_rlm.notes.editing import Editor
 from memory_rlm.notes.vault import folder as folder_of_vault
 from memory_rlm.notes.vault.writing import KEPT, KEPT_NOTICE, REMOVED, Writer
+from memory_rlm.notes.wiki.erasing import Traces
 from memory_rlm.store import (
     archive,
     backups,
@@ -128,6 +129,7 @@ class _Eraser:
         # The events and notes of every database, for finding the old rows that they came from.
         self._erased = Erasure()
         self._inside_words = 0
+        self._wiki = Traces(project, target)
         # The backups from which something was deleted, and whose free space may still hold it.
         self._backups: list[str] = []
 
@@ -149,6 +151,7 @@ class _Eraser:
                 result.warnings += indexing.erase(project, book.db, files, list(result.documents))
         if not self.dry_run:
             self._in_repositories_below()
+        result.warnings += self._wiki.erase(self.dry_run)
         result.warnings += self._what_is_left()
         return result
 
@@ -158,6 +161,7 @@ class _Eraser:
         with Transaction(db):
             plan = erasure.plan(db, target, seen)
             self._count(plan)
+            self._wiki.add(db, plan)
             result.vectors_of += [event.number for event in plan.touched_events]
             result.edges += len(plan.edges)
             result.passages += len(plan.trimmed_events) + len(plan.trimmed_notes)

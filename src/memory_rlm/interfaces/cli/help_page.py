@@ -30,6 +30,7 @@ GROUPS = {
         "tasks": "Tasks, debt and handoffs.",
         "folders": "The folders of notes.",
         "share": "Write notes into the repository, for the team.",
+        "wiki": "Write what a new teammate should read.",
         "documents": "Search a folder of Markdown with the memory.",
         "consolidate": "Find and merge near-duplicate notes.",
     },

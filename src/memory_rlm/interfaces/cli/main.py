@@ -30,6 +30,7 @@ _MODULES = {
     "serve": ["serve", "bridge", "ui"],
     "status": ["status", "doctor", "disable", "enable"],
     "tasks": ["tasks", "overview", "sessions"],
+    "wiki": ["wiki"],
     "work": ["log", "blame"],
     "upkeep": ["import", "export", "index", "consolidate", "prune", "backup", "restore"],
 }

@@ -153,7 +153,7 @@ def prune(older_than: str, apply: bool) -> None:
 
 
 def _export_pack(file: str | None, form: str, topic: str | None) -> None:
-    if file and os.path.exists(file) and not generated.is_generated_file(file):
+    if file and os.path.exists(file) and not generated.is_generated_file(file, only_packs=True):
         raise MemoryRlmError(f"{file} exists and is no context pack; choose another name")
     memory = current_memory()
     with memory.open() as db:

@@ -20,6 +20,7 @@ from memory_rlm.interfaces.web.api import (
     overview,
     recall,
     review,
+    wiki,
     work,
 )
 from memory_rlm.interfaces.web.api.calls import NotFound, answer
@@ -92,7 +93,7 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 def application(folder: str, token: str, stopping: threading.Event) -> ASGIApp:
     """Setting `stopping` ends the streams of changes."""
     files = _files()
-    parts = (overview, work, recall, briefing, notes, review, graph, changes)
+    parts = (overview, work, recall, briefing, notes, review, graph, wiki, changes)
     routes = [route for part in parts for route in part.ROUTES]
     routes += [_file_route(address, path) for address, path in files.items()]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _refusal})

@@ -37,9 +37,10 @@ it reverses one, "supersedes"; give that note's id as related_note. To accept a 
 as a note that "confirms" it. List the ids of the other suggestions in dropped. The summary says in
 two sentences what was asked, done and left open."""
 MAX_NOTES = 8
+NOT_AS_ASKED = "the LLM's reply was not the JSON that it was asked for"
 
 
-def _object(**properties: dict[str, Any]) -> dict[str, Any]:
+def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": properties,
@@ -49,12 +50,12 @@ def _object(**properties: dict[str, Any]) -> dict[str, Any]:
 
 
 _TEXT = {"type": "string"}
-SCHEMA = _object(
+SCHEMA = object_schema(
     notes={
         "type": "array",
         # Without a bound, a small model goes on until it is cut off.
         "maxItems": MAX_NOTES,
-        "items": _object(
+        "items": object_schema(
             quote=_TEXT,
             kind=_TEXT | {"enum": list(KNOWLEDGE_KINDS)},
             subject=_TEXT,
@@ -96,8 +97,10 @@ class Answer:
     summary: str = ""
 
 
-def estimated_tokens(question: str) -> int:
-    return len((INSTRUCTIONS + json.dumps(SCHEMA) + question).encode()) // _BYTES_PER_TOKEN
+def estimated_tokens(
+    question: str, instructions: str = INSTRUCTIONS, schema: dict[str, Any] = SCHEMA
+) -> int:
+    return len((instructions + json.dumps(schema) + question).encode()) // _BYTES_PER_TOKEN
 
 
 def _is_plan(event: Event) -> bool:
@@ -180,17 +183,24 @@ def question_for(
     return "\n".join([*lines, "", "Events:", *(text for _, text in chosen)]), shown
 
 
-def parse(reply: Reply) -> Answer:
+def json_of(reply: Reply) -> dict[str, Any]:
     if reply.cut_short:
         raise RefusedRequest("the LLM's reply was cut short")
     try:
         # Some compatible servers wrap JSON in a code fence.
         answer = json.loads(re.sub(r"^\s*```\w*|```\s*$", "", reply.text))
-        claims, dropped = answer["notes"], answer.get("dropped") or []
-        if not (isinstance(claims, list) and isinstance(dropped, list)):
-            raise TypeError
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise RefusedRequest("the LLM's reply was not the JSON that it was asked for") from None
+    except (ValueError, RecursionError):
+        answer = None
+    if not isinstance(answer, dict):
+        raise RefusedRequest(NOT_AS_ASKED)
+    return answer
+
+
+def parse(reply: Reply) -> Answer:
+    answer = json_of(reply)
+    claims, dropped = answer.get("notes"), answer.get("dropped") or []
+    if not (isinstance(claims, list) and isinstance(dropped, list)):
+        raise RefusedRequest(NOT_AS_ASKED)
     summary = answer.get("summary")
     return Answer(
         [claim for claim in claims if isinstance(claim, dict)][:MAX_NOTES],

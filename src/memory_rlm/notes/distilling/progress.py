@@ -43,8 +43,12 @@ def _precedes_hooks(time: float, hooked_from: float | None) -> bool:
 
 
 def is_imported(db: Connection, evidence: Evidence) -> bool:
-    hooked_from = first_hook_time(db, evidence.session_id or "")
-    return not evidence.is_deliberate and _precedes_hooks(evidence.time, hooked_from)
+    session_id = evidence.session_id or ""
+    return not evidence.is_deliberate and was_imported_at(db, session_id, evidence.time)
+
+
+def was_imported_at(db: Connection, session_id: str, time: float) -> bool:
+    return _precedes_hooks(time, first_hook_time(db, session_id))
 
 
 def without_imported(db: Connection, events: list[Event]) -> list[Event]:

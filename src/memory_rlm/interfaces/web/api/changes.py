@@ -16,6 +16,7 @@ from memory_rlm.core import folders, switch
 from memory_rlm.core.project import Project
 from memory_rlm.documents import index as document_index
 from memory_rlm.notes.vault import folder as vault_folder
+from memory_rlm.notes.wiki import folder as wiki_folder
 from memory_rlm.setup.install import claude_code
 from memory_rlm.store import spool
 
@@ -47,7 +48,8 @@ def is_settled(project: Project) -> bool:
 def state_of(project: Project) -> list[object]:
     """From the files' times and sizes, so that no database is opened or held open."""
     stamps = _database_stamps(project)
-    outside = [vault_folder.glance(project), project.branch(), switch.is_off()]
+    outside: list[object] = [vault_folder.glance(project), project.branch(), switch.is_off()]
+    outside.append(_stamp(wiki_folder.record_path(project)))
     wiring = [_stamp(claude_code.settings_path(owner)) for owner in (None, project)]
     return [*stamps, _stamp(spool.folder(project)), *outside, *wiring]
 

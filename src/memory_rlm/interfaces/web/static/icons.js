@@ -11,6 +11,7 @@ const PATHS = {
   tasks: "M4 4h16v16H4zM8 12l3 3 5-6",
   graph: `${ring(6, 7, 2.5)}${ring(18, 6, 2.5)}${ring(13, 18, 2.5)}M8.5 6.8l7-.6M7.4 9.2l4.2 6.6M17 8.4l-3 7.2`,
   briefing: `${PAGE}M9.5 13h6M9.5 17h4`,
+  wiki: "M12 6C10 4 6 4 3 5v14c3-1 7-1 9 1 2-2 6-2 9-1V5c-3-1-7-1-9 1v14",
   request: `${ring(12, 8, 4)}M4 21c1-8 15-8 16 0`,
   explanation: "M4 5h16v11H10l-6 4z",
   code_edit: "M4 20l1-5L16 4l4 4L9 19zM14 6l4 4",

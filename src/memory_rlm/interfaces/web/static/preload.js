@@ -5,6 +5,7 @@
     overview: [],
     sessions: ["views/timeline", "views/forgetting"],
     search: [],
+    wiki: [],
     notes: ["views/forgetting", "views/note-actions", "views/note-detail", "views/note-inbox", "views/note-review"],
     tasks: ["views/forgetting", "views/note-actions"],
     graph: ["views/graph-drawing", "views/graph-layout", "vendor/cytoscape"],

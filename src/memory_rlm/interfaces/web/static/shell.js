@@ -8,7 +8,7 @@ import { icon } from "./icons.js";
 import { iconButton, notice } from "./parts.js";
 import { linkTo, redraw, route } from "./router.js";
 
-export const VIEWS = ["work", "sessions", "search", "notes", "tasks", "graph", "briefing", "overview"];
+export const VIEWS = ["work", "sessions", "search", "notes", "tasks", "graph", "briefing", "overview", "wiki"];
 const THEMES = ["system", "light", "dark"];
 const KEYS = [
   [`1 – ${VIEWS.length}`, "Go to a view"],

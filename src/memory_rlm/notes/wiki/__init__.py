@@ -1,0 +1,1 @@
+"""The wiki: what a new teammate should read, as Markdown files."""

@@ -1,0 +1,105 @@
+"""What the wiki takes from the checkout: its files, their symbols, and what they say of it."""
+
+import os
+import posixpath
+import re
+from contextlib import suppress
+
+from memory_rlm.capture import privacy
+from memory_rlm.code.importance import is_side_file
+from memory_rlm.code.index import CodeIndex, Definition
+from memory_rlm.core import git
+from memory_rlm.core.project import Project
+from memory_rlm.documents import scanning
+from memory_rlm.notes.wiki import manifest, wording
+
+_GUIDE = (
+    r"(?i)(?:docs?/)?(?:readme|contributing|architecture|design|development|agents|claude)"
+    r"\.(?:md|rst|txt)|docs?/(?:architecture|design)/[^/]+\.md"
+)
+_MAX_GUIDES = 10
+_MAX_SYMBOLS = 12
+_MINOR_KINDS = ("variable", "constant", "macro", "rule", "id", "index")
+_TEST_HELPERS = r"(?:^|/)(?:test[_-]?(?:utils?|helpers?|ing)|mocks?)/"
+_PACKAGE_COMMENT = r"(?m)^// Package .*\n(?://.*\n)*(?=package )"
+_PACKAGE_DOCSTRING = r'(?s)\A(?:#[^\n]*\n|\s)*"""(.*?)"""'
+# As Claude Code spells a folder in the name of its transcripts.
+_SPELLED_HOME = r"(?<!\w)(?:[A-Z]-)?-(?:Users|home)-\w"
+
+
+class Checkout:
+    """Only the files that teammates have too: those that git tracks, once it tracks any."""
+
+    def __init__(self, project: Project, index: CodeIndex, exclude: list[str]) -> None:
+        self.project = project
+        self.index = index
+        top = project.work_folder
+        self._globs = privacy.normalised_globs(project.config, [top, project.root])
+        self._globs += [manifest.as_glob(each).removeprefix("**/") for each in exclude]
+        listing = git.run(top, "ls-files", "-z") if project.checkout else None
+        tracked = set((listing or "").split("\0"))
+        indexed = index.languages()
+        self.files = {
+            path
+            for path in tracked & indexed.keys() or indexed
+            if not self.is_excluded(path) and os.path.isfile(os.path.join(top, path))
+        }
+        self.sources = sorted(path for path in self.files if indexed[path])
+        self._ranked = index.ranked(len(indexed), [])
+
+    def is_excluded(self, path: str) -> bool:
+        return privacy.matches_any(self._globs, path)
+
+    def may_show(self, text: str) -> bool:
+        """Not if it names an excluded path."""
+        words = (
+            re.findall(r"[^\s`'\"“”()\[\]<>,;:]+", text.replace("\\", "/")) if self._globs else []
+        )
+        is_excluded = any(self.is_excluded(word.rstrip(".!?")) for word in words)
+        return not is_excluded and not re.search(_SPELLED_HOME, text)
+
+    def guides(self) -> list[str]:
+        """The documents that people wrote for newcomers."""
+        found = sorted(path for path in self.files if re.fullmatch(_GUIDE, path))
+        found.sort(key=lambda path: (path.count("/"), "readme" not in path.lower()))
+        return found[:_MAX_GUIDES]
+
+    def _read(self, path: str) -> str:
+        with suppress(scanning.Unreadable):
+            place = os.path.join(self.project.work_folder, path)
+            return scanning.read_text(self.project, place) or ""
+        return ""
+
+    def _introduction(self, path: str) -> str:
+        if path.endswith(".go"):
+            found = re.search(_PACKAGE_COMMENT, self._read(path))
+            return re.sub(r"(?m)^// ?", "", found[0]) if found else ""
+        if path.endswith(".py"):
+            found = re.match(_PACKAGE_DOCSTRING, self._read(path))
+            return found[1] if found else ""
+        return self._read(path)
+
+    def description(self, folder: str) -> str:
+        """How a folder's package comment or README begins."""
+        names = ("doc.go", f"{posixpath.basename(folder)}.go", "__init__.py", "README.md")
+        for name in names if folder else names[-1:]:
+            if (path := posixpath.join(folder, name)) in self.files:
+                text = wording.of_document(self._introduction(path))
+                if text and self.may_show(text):
+                    return text
+        return ""
+
+    def main_symbols(self, paths: list[str]) -> list[Definition]:
+        """The most used ones of the most used files, in turns, so that no file takes all."""
+        ranked = [path for path in paths if path in self._ranked]
+        own = [p for p in ranked if not (is_side_file(p) or re.search(_TEST_HELPERS, p))]
+        ranked = own or ranked
+        ranked.sort(key=lambda path: (-self._ranked[path][0], path))
+        found = []
+        for place, path in enumerate(ranked[:_MAX_SYMBOLS]):
+            outline = [each for each in self.index.outline(path) if each.kind != "method"]
+            named = {each.name: each for each in outline[::-1] if each.kind not in _MINOR_KINDS}
+            leading = [named[n] for n in self._ranked[path][1] if n in named and n[0] != "_"]
+            found += [(place + 3 * turn, place, each) for turn, each in enumerate(leading)]
+        found = sorted(found, key=lambda each: each[:2])[:_MAX_SYMBOLS]
+        return [symbol for *_, symbol in sorted(found, key=lambda each: (each[1], each[0]))]
