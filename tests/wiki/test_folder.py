@@ -113,7 +113,7 @@ def test_a_page_never_comes_back_into_the_memory(box):
     box.write("docs/guide.md", "# Guide\n\nAsk Madagascar first.\n")
     box.commit("Add the wiki")
     box.cli("documents", "attach", "docs")
-    box.cli("import", "docs")
+    box.cli("import", shutil.copytree(box.root / "docs", box.home / "copied"))
     box.prompt("Read the wiki")
     box.tool("Read", {"file_path": str(page)}, {"file": {"content": text}})
     box.bash("cat docs/wiki/*", text)

@@ -147,8 +147,8 @@ class _Assembler:
         line = f"**{title}**{place} ({citation})"
         if not reason:
             return Entry(line)
-        label = "The fault" if story.is_fix else "Background"
-        text = self.text.line(f"{story.title}. {label}, before this change: {reason}")
+        label = "What was wrong" if story.is_fix else "Its plan said"
+        text = self.text.line(f"{story.title}. Said before this change: {reason}")
         return Entry(f"{line}. {label}: {self._quoted(reason)}", text, citation, story.is_imported)
 
     def _placed(self, story: Story, is_brief: bool = False) -> Entry:

@@ -25,7 +25,10 @@ _MIN_SURVIVING = 0.4
 _MAX_SURVIVING_REVISED = 0.7
 _FEW_LINES = 10
 _GIT_SECONDS = 600
-_FIX = r"(?i)^(?:bug ?|hot)?fix|\bfix$|^(?:prevent|avoid|repair|resolve)\b|\b(?:bug|crash|regression)\b"
+_FIX = (
+    r"(?i)^(?:bug ?|hot)?fix|\bfix$|^(?:prevent|avoid|repair|resolve)\b|"
+    r"\b(?:bug|crash|regression)\b"
+)
 _CHORE = (
     r"(?i)\b(?:lint\w*|typos?|changelog|release ?notes|readme|(?:code |pr )review|doc comments|"
     r"review (?:comments|feedback|findings)|merge conflicts?|rebase|(?:failing|broken) tests?)\b"
