@@ -122,6 +122,12 @@ def test_obsidians_and_githubs_own_markup_is_escaped(box):
     assert escaped in written(box)["conventions.md"]
 
 
+def test_what_is_local_to_a_function_is_no_main_symbol(box):
+    box.write("cart.ts", "export function showCart() {\n  function onMessage() {}\n}\n")
+    page = written(box)["area-the-code.md"]
+    assert "showCart" in page and "onMessage" not in page
+
+
 def titles(paths):
     return [area.title for area in areas.divide(sorted(paths), Counter(), [], True)]
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -92,7 +93,8 @@ def _name_pages(areas: list[Area]) -> None:
     """The prefix keeps a folder named `agents` from giving the agents' AGENTS.md."""
     taken = set()
     for area in areas:
-        words = "-".join(re.findall(r"[^\W_]+", area.title.lower())).encode()
+        title = unicodedata.normalize("NFC", area.title).lower()
+        words = "-".join(re.findall(r"[^\W_]+", title)).encode()
         name = "area-" + words[-_MAX_NAME_CHARS:].decode(errors="ignore")
         while name in taken:
             name += f"-{folders.checksum(area.title)}"

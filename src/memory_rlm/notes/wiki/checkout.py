@@ -27,6 +27,17 @@ _PACKAGE_DOCSTRING = r'(?s)\A(?:#[^\n]*\n|\s)*"""(.*?)"""'
 _SPELLED_HOME = r"(?<!\w)(?:[A-Z]-)?-(?:Users|home)-\w"
 
 
+def _outside_functions(outline: list[Definition]) -> list[Definition]:
+    """Without methods, and without what is local to a function."""
+    found, function_end = [], 0
+    for each in outline:
+        if each.line > function_end and each.kind != "method":
+            found.append(each)
+        if each.kind in ("function", "method"):
+            function_end = max(function_end, each.end_line)
+    return found
+
+
 class Checkout:
     """Only the files that teammates have too: those that git tracks, once it tracks any."""
 
@@ -97,7 +108,7 @@ class Checkout:
         ranked.sort(key=lambda path: (-self._ranked[path][0], path))
         found = []
         for place, path in enumerate(ranked[:_MAX_SYMBOLS]):
-            outline = [each for each in self.index.outline(path) if each.kind != "method"]
+            outline = _outside_functions(self.index.outline(path))
             named = {each.name: each for each in outline[::-1] if each.kind not in _MINOR_KINDS}
             leading = [named[n] for n in self._ranked[path][1] if n in named and n[0] != "_"]
             found += [(place + 3 * turn, place, each) for turn, each in enumerate(leading)]
