@@ -31,6 +31,7 @@ _JOBS = (
     "review --json",
     "graph nodes",
     "share --all --dry-run",
+    "wiki --out HOME/wiki",
     "export --format markdown HOME/pack.md",
     "export HOME/export.jsonl",
     "import HOME/export.jsonl",

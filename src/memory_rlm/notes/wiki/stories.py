@@ -102,7 +102,10 @@ class _Reader:
         self._lines: dict[str, set[str]] = {}
 
     def _has_landed(self, work: Work) -> bool:
-        return not self.has_git or any(commit.id in self.history for commit in work.commits)
+        """Of work that no commit is known for, the lines that are left must tell."""
+        if not (self.has_git and work.commits):
+            return not self.has_git or work.branch == self.log.project.branch()
+        return any(commit.id in self.history for commit in work.commits)
 
     def _lines_of(self, path: str) -> set[str]:
         if path not in self._lines:
