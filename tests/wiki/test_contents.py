@@ -51,15 +51,15 @@ def test_it_is_the_same_on_another_day_and_once_it_is_committed(shop, monkeypatc
 
 
 def test_work_without_a_commit_counts_while_its_lines_are_there(shop):
-    shop.prompt("Sell gift vouchers at the checkout")
+    shop.prompt("Add gift vouchers to the checkout")
     before = (shop.root / "shop/billing/tax.py").read_text()
     added = "".join(f"VOUCHER_VALUE_{number} = {number}\n" for number in range(12))
     shop.write("shop/billing/tax.py", before + added)
     shop.edit("shop/billing/tax.py", before, before + added)
     shop.reply("Gift vouchers are sold in twelve values.")
-    assert "Sell gift vouchers" in written(shop)[BILLING]
+    assert "Add gift vouchers" in written(shop)[BILLING]
     shop.git("checkout", "shop/billing/tax.py")
-    assert "Sell gift vouchers" not in written(shop)[BILLING]
+    assert "Add gift vouchers" not in written(shop)[BILLING]
 
 
 def test_work_that_was_undone_or_is_not_here_is_not_current(shop):
