@@ -21,6 +21,8 @@ param(
     [switch]$NoPins,
     # Leave out local embeddings.
     [switch]$NoEmbeddings,
+    # Add pynvim, with which the agent reaches Neovim.
+    [switch]$Neovim,
     # Do not run `memory-rlm install` or `memory-rlm uninstall`.
     [switch]$NoWiring,
     # Where the program goes.
@@ -269,6 +271,7 @@ function Install-Program {
         else { $script:Output = $said }
         if ($failure) { Stop-Install $failure }
         $wheel = Get-Wheel
+        if ($Neovim -and -not (Add-Packages @("./$wheel[neovim]"))) { Stop-Install 'could not add pynvim.' }
         if (-not $NoEmbeddings) { Add-Embeddings $wheel }
         # This also compiles what the first hook and the server will load.
         $probe = '-I', '-c', 'import memory_rlm.interfaces.cli.main as m, memory_rlm.server.main; dict(m.cli.commands)'

@@ -15,6 +15,7 @@ Run it again to upgrade. SOURCE is a clone (default: this script's), a wheel or 
   --no-uv           Use venv and pip even if uv is present
   --no-pins         Ignore constraints.txt
   --no-embeddings   Leave out local embeddings
+  --neovim          Add pynvim, with which the agent reaches Neovim
   --no-wiring       Do not run `memory-rlm install` or `memory-rlm uninstall`
   --dir FOLDER      Where the program goes (default: ~/.local/lib/memory-rlm)
   --bin-dir FOLDER  Where the commands go (default: ~/.local/bin)
@@ -213,6 +214,7 @@ install_program() {
 
     fetch_source
     build_environment || retry_with_pip || give_up "$failure"
+    if [ -n "$neovim" ]; then add_packages "./${wheel}[neovim]" || give_up "could not add pynvim."; fi
     if [ -n "$embeddings" ]; then add_embeddings; fi
     # This also compiles what the first hook and the server will load.
     quietly "$new/bin/python" -I -c 'import memory_rlm.interfaces.cli.main as m, memory_rlm.server.main; dict(m.cli.commands)' ||
@@ -254,7 +256,7 @@ uninstall_program() {
 }
 
 main() {
-    source='' ref='' python='' uv=uv pinned=yes embeddings=yes wiring=yes action=install_program
+    source='' ref='' python='' uv=uv pinned=yes embeddings=yes neovim='' wiring=yes action=install_program
     dir=$HOME/.local/lib/memory-rlm
     bin_dir=$HOME/.local/bin
     here=$(absolute "$(dirname -- "$0")")
@@ -275,6 +277,7 @@ main() {
         --no-uv) uv= ;;
         --no-pins) pinned= ;;
         --no-embeddings) embeddings= ;;
+        --neovim) neovim=yes ;;
         --no-wiring) wiring= ;;
         --uninstall) action=uninstall_program ;;
         -h | --help) usage && return ;;

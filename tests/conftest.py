@@ -29,10 +29,10 @@ settings.load_profile("seeded")
 MODELS = Path(__file__).parents[1] / ".venv/data/memory-rlm/models"
 _MARKED = {
     "agents": ["agents/test_real_clients.py"],
-    "browser": ["web/test_pages.py", "web/test_work_pages.py"],
+    "browser": ["web/test_focused_file.py", "web/test_pages.py", "web/test_work_pages.py"],
     "client": ["client/", "plugin/test_in_claude_code.py"],
     "installer": ["install/test_scripts.py", "systems/test_wheels.py", "plugin/"],
-    "process": ["faults/", "warm/", "server/test_bridge.py", "server/test_over_http.py"],
+    "process": ["editor/", "faults/", "warm/", "server/test_bridge.py", "server/test_over_http.py"],
 }
 _GIT_FOLDER = os.path.dirname(shutil.which("git"))
 

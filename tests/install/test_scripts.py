@@ -94,10 +94,10 @@ def test_a_wheel_where_embeddings_have_no_wheels(installer, box, built):
     (downloads / "constraints.txt").write_text(PINS.replace("fastembed==", "fastembed==99."))
     box.write(installer.commands / "memory-rlm", "another program")
 
-    said = installer.run(source=wheel, further=["--project"])
+    said = installer.run("--neovim", source=wheel, further=["--project"])
     assert f"with {manager}" in said and "Carrying on without" in said
     assert f"{installer.commands} is not on your PATH" in said
-    assert "fastembed" not in installer.packages()
+    assert "fastembed" not in installer.packages() and "pynvim" in installer.packages()
     assert_is_pinned(installer)
     settings = box.root / ".claude/settings.local.json"
     assert_does_the_main_job(installer, settings)

@@ -22,6 +22,7 @@ from memory_rlm.setup.install import claude_code, claude_code_health
 PROJECT = """[project]
 dependencies = ["mcp"]
 optional-dependencies.semantic = ["fastembed"]
+optional-dependencies.neovim = ["pynvim"]
 """
 
 
@@ -112,7 +113,8 @@ def test_powershell_names_a_missing_python_once_and_passes_arguments_on(plugin, 
 
 def test_every_dependency_has_a_pin():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
-    needed = project["dependencies"] + project["optional-dependencies"]["semantic"]
+    extras = project["optional-dependencies"]
+    needed = project["dependencies"] + extras["semantic"] + extras["neovim"]
     pins = (REPOSITORY / "constraints.txt").read_text().lower().replace("_", "-").split()
     pinned = {line.partition("==")[0] for line in pins}
     assert {re.match(r"[\w-]+", each)[0].lower() for each in needed} <= pinned
@@ -126,6 +128,21 @@ def test_pip_takes_the_pinned_version_and_the_person_is_told_once(plugin):
     assert installed(environment) == {"mcp-1", "fastembed-1"}
     assert build(plugin) == ""
     assert plugin.environments() == [environment]
+
+
+@pytest.mark.parametrize("has_uv", [True, False])
+def test_pynvim_is_added_once_neovim_is_set_up(plugin, box, has_uv):
+    if has_uv:
+        plugin.offer_uv()
+    for name in ("mcp", "fastembed"):
+        publish(plugin, name, 1)
+    build(plugin)
+    box.cli("editor", "inspect", ".")
+    assert "pynvim could not be installed" in build(plugin)
+    publish(plugin, "pynvim", 1)
+    assert build(plugin) == ""
+    [environment] = plugin.environments()
+    assert installed(environment) == {"mcp-1", "fastembed-1", "pynvim-1"}
 
 
 @contextmanager

@@ -55,6 +55,7 @@ def compose(
     source: str,
     for_claude_code: bool = True,
     now: float | None = None,
+    with_focus: bool = True,
 ) -> tuple[str, list[Section]]:
     """The text, and the sections that show what was chosen for it. Nothing is recorded."""
     now = now or time.time()
@@ -63,7 +64,8 @@ def compose(
         unloaded = sum(stored.count(each, ACTIVE) for each in book.databases())
         unloaded -= sum(note.state == ACTIVE for note in notes)
         host = HostMemory(project if for_claude_code else None)
-        known = LeadingNotes(project, notes, session_id, now, host, unloaded)
+        focused = project.focused_files() if with_focus else []
+        known = LeadingNotes(project, notes, session_id, now, host, unloaded, focused)
     if source == "compact":
         from memory_rlm.briefing import after_compaction
 

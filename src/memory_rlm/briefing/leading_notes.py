@@ -16,7 +16,10 @@ _TEAM_TITLE = "Team notes, from the repository; the user's own word comes first"
 
 
 class LeadingNotes:
-    """`unloaded` counts the active notes that are too far down to be among `notes`."""
+    """`unloaded` counts the active notes that are too far down to be among `notes`.
+
+    `focused` is the file in the person's editor, which counts among the files in use.
+    """
 
     def __init__(
         self,
@@ -26,7 +29,9 @@ class LeadingNotes:
         now: float,
         host: HostMemory,
         unloaded: int = 0,
+        focused: Collection[str] = (),
     ) -> None:
+        self.focused = focused
         self.unloaded = unloaded
         self.project = project
         self.session_id = session_id
@@ -58,6 +63,8 @@ class LeadingNotes:
         after_compaction: bool = False,
         budget: int = HOST_LIMIT,
     ) -> list[Section]:
+        active_files = {*active_files, *self.focused}
+
         def is_news(note: Note) -> bool:
             own = note.session_id == self.session_id
             if since:

@@ -111,6 +111,9 @@ def _bearing(note: Note, shared: list[str], matches: Matches) -> float:
 def _note(recall: Recall, note: Note, coverage: float) -> Item:
     weight = recall.project.config.weights_decision
     factors = {"match": coverage, "weight": weight, "standing": ranking.standing_here(note)}
+    if recall.focused:
+        config = recall.project.config
+        factors["files"] = ranking.file_affinity(config, note.all_files, recall.focused)
     return note_item(note, recall.now, factors)
 
 

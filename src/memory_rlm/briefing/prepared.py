@@ -46,6 +46,9 @@ def inject(project: Project, db: Connection, session_id: str, source: str) -> st
     is_new = source in ("startup", "clear") and sessions.informed_until(db, session_id) is None
     if not (is_new and (kept := load(project))):
         return None
+    # It was composed with no file in focus. Only one that a note is about changes the ranking.
+    if any(path in kept["noted_files"] for path in project.focused_files()):
+        return None
     now, lines = time.time(), kept["text"].split("\n")
     for index, then in kept["dated"]:
         lines[index] = lines[index].replace(age(then, kept["time"]), age(then, now))

@@ -79,6 +79,10 @@ class Recall:
 
         return HostMemory(self.project if self.for_claude_code else None)
 
+    @cached_property
+    def focused(self) -> list[str]:
+        return self.project.focused_files()
+
     def inject(
         self, moment: str, sections: list[Section], chars: int, most: int = _MAX_ITEMS
     ) -> str:
@@ -123,6 +127,7 @@ class Recall:
     def _ranked(self, notes: list[Note]) -> list[Item]:
         config = self.project.config
         items = [
-            note_item(n, self.now, ranking.note_factors(config, n, self.now, ())) for n in notes
+            note_item(n, self.now, ranking.note_factors(config, n, self.now, self.focused))
+            for n in notes
         ]
         return sorted(items, key=lambda item: -item.score)

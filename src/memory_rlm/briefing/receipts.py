@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 COMPACTION = "compact"
 SUGGESTION = "suggestion"
+SELECTION = "selection"
 BRIEFINGS = ("startup", "resume", "clear", COMPACTION)
 _SINCE_COMPACTION = (
     "session = ?1 AND number >= (SELECT coalesce(max(number), 0) FROM receipts"
@@ -39,7 +40,7 @@ def context_of(db: Connection, session_id: str, agent: str | None) -> tuple[set[
     spent = 0
     query = f"SELECT agent, moment, chars, entries FROM receipts WHERE {_SINCE_COMPACTION}"
     for receiver, moment, chars, entries in db.execute(query, [session_id]):
-        spent += 0 if moment in BRIEFINGS else chars
+        spent += 0 if moment in (*BRIEFINGS, SELECTION) else chars
         if receiver == agent:
             had.update(
                 i for entry in json.loads(entries) if not entry["left_out"] for i in entry["ids"]

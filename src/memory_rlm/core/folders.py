@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 APP = "memory-rlm"
 # In a project's state folder, one for each checkout.
 PREPARED_BRIEFINGS = "briefing-*.json"
+# In a checkout's folder within `editors_folder`.
+SELECTION = "selection.json"
 PACKAGE_PARENT = os.path.abspath(os.path.join(__file__, "..", "..", ".."))
 
 
@@ -47,6 +49,10 @@ def user_notes_file() -> str:
 
 def scopes_folder() -> str:
     return os.path.realpath(os.path.join(data_folder(), "scopes"))
+
+
+def editors_folder() -> str:
+    return os.path.join(data_folder(), "editors")
 
 
 def claude_folder() -> str:

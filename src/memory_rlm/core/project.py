@@ -148,6 +148,20 @@ class Project:
             path = os.path.join(path, os.path.basename(self.state_folder) + ".db")
         return path + BESIDE if os.path.exists(path + BESIDE) else path
 
+    @property
+    def editor_folder(self) -> str:
+        """What editors leave for this checkout. It does not need the project to be on record."""
+        return os.path.join(folders.editors_folder(), folders.checksum(self.work_folder))
+
+    def focused_files(self) -> list[str]:
+        """The file of the editor that was focused last here, if there is one."""
+        if not folders.names_in(self.editor_folder):
+            return []
+        from memory_rlm.core import editors
+
+        latest = editors.running(self.editor_folder, self.work_folder)[:1]
+        return [editor.path for editor in latest if editor.path]
+
     def branch(self) -> str | None:
         return self.checkout.branch() if self.checkout else None
 

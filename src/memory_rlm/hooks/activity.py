@@ -48,7 +48,8 @@ def lines(
             latest = [session_id for (session_id,) in db.execute(query)]
             ids = [each for _, ids in given for each in ids]
             return [_briefed(ids, injected), *_saved(book, context.time, latest)]
-        return [_recalled(book, moment, ids) for moment, ids in given if ids]
+        passed = ["passed on your selection" for moment, _ in given if moment == receipts.SELECTION]
+        return passed + [_recalled(book, moment, ids) for moment, ids in given if ids]
 
 
 def _briefed(ids: list[str], briefing: str) -> str:

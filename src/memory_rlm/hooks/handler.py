@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _LOCK_WAIT_SECONDS = 0.8
 _SPOOL_FILES_PER_HOOK = 50
 _MAX_CHECK_LENGTH = 2000
+# Together they must stay within what the client takes from a hook.
+_RECALL_CHARS_BESIDE_SELECTION = 3000
 _LIFECYCLE = ("SessionStart", "SubagentStart", "Stop", "PreCompact", "SessionEnd")
 _READING_VAULT = ("SessionStart", "SubagentStart", "UserPromptSubmit")
 # The client shows the person no message from these.
@@ -216,7 +218,9 @@ class _Hook:
         if not self.payload.takes_context:
             return ""
         if prompt := self._last_of(REQUEST):
-            return self._on_prompt(db, prompt)
+            # Kept at once, so that a failure of the recall does not lose it.
+            self.injected = self._selection(db, prompt)
+            return "\n".join(filter(None, [self.injected, self._on_prompt(db, prompt)]))
         if failure := self._last_of(ERROR):
             return self._on_failure(db, failure)
         touched = self._last_of(FILE_READ, CODE_EDIT)
@@ -241,6 +245,16 @@ class _Hook:
     def _last_of(self, *types: str) -> Event | None:
         return next((event for event in reversed(self.captured) if event.type in types), None)
 
+    def _selection(self, db: sqlite3.Connection, prompt: Event) -> str:
+        """What the person left in their editor goes only with a prompt of their own."""
+        is_typed = self.payload.hook == "UserPromptSubmit" and not (prompt.sender or prompt.agent)
+        file = os.path.join(self.project.editor_folder, folders.SELECTION)
+        if not (is_typed and os.path.exists(file)):
+            return ""
+        from memory_rlm.briefing import from_editor
+
+        return from_editor.inject(self.project, db, prompt)
+
     def _on_prompt(self, db: sqlite3.Connection, prompt: Event) -> str:
         if not (self.project.config.recall_on_prompt and prompt.is_plain):
             return ""
@@ -248,7 +262,10 @@ class _Hook:
         if self._has_past(db):
             from memory_rlm.briefing import on_prompt
 
-            parts.append(on_prompt.inject(self._recall(db), prompt, self.ask))
+            recall = self._recall(db)
+            if self.injected:
+                recall.room = min(recall.room, _RECALL_CHARS_BESIDE_SELECTION)
+            parts.append(on_prompt.inject(recall, prompt, self.ask))
         if self.payload.hook == "UserPromptSubmit":
             from memory_rlm.briefing import nudge
 

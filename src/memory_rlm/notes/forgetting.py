@@ -23,6 +23,7 @@ from memory_rlm.core.project import Project
 from memory_rlm.core.text import counted
 from memory_rlm.core.whole_words import UNSPACED, WholeWords
 from memory_rlm.documents import indexing
+from memory_rlm.editor import selection
 from memory_rlm.notes.drafts import folder_path
 from memory_rlm.notes.editing import Editor
 from memory_rlm.notes.vault import folder as folder_of_vault
@@ -144,6 +145,7 @@ class _Eraser:
             if not self.dry_run:
                 self._in_caches()
                 self._wipe(uids)
+            self._in_selections()
             self._in_legacy_backups()
             if not self.dry_run and (target.pattern or target.documents):
                 result.warnings += indexing.erase(project, book.db, files, list(result.documents))
@@ -262,6 +264,14 @@ class _Eraser:
                         content = json.load(file)
                     if self.target.matches(content):
                         folders.remove(path)
+
+    def _in_selections(self) -> None:
+        for file, texts in selection.waiting(self.project).items():
+            if self.target.matches(texts):
+                verb = "would be" if self.dry_run else "is"
+                self.result.warnings.append(f"the selection left for the next prompt {verb} erased")
+                if not self.dry_run:
+                    folders.remove(file)
 
     def _in_legacy_backups(self) -> None:
         for path in legacy_files.backups(self.project):

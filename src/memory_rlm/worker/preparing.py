@@ -52,18 +52,20 @@ def _composed(project: Project, db: Connection) -> dict[str, object] | None:
         return None
     building.catch_up(project, db)
     now = time.time()
-    text, sections = compose.compose(project, db, "", "startup", now=now)
+    text, sections = compose.compose(project, db, "", "startup", now=now, with_focus=False)
     lines, times = text.split("\n"), layout.dated_lines(sections)
     dated = [(number, times[line]) for number, line in enumerate(lines) if line in times]
     if any(lines[number].count(age(then, now)) != 1 for number, then in dated):
         return None
     with Notebook(db) as book:
-        expiries = [note.expires for note in book.foremost() if note.expires and note.expires > now]
+        notes = book.foremost()
+    expiries = [note.expires for note in notes if note.expires and note.expires > now]
     return {
         "time": now,
         "until": min([now + _MAX_SECONDS, *expiries]),
         "text": text,
         "dated": dated,
+        "noted_files": sorted({path for note in notes for path in note.all_files}),
         "entries": layout.entries_of(sections),
         "budget": compose.budget(project, "startup"),
     }

@@ -62,6 +62,7 @@ GROUPS = {
     "Run by clients": {
         "serve": "The MCP server.",
         "bridge": "Connect a stdio client to `serve --http`.",
+        "editor": "What the Neovim plugin runs, and its removal.",
         "hook": "The hook for any event.",
     },
 }

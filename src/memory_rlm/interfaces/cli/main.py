@@ -18,6 +18,7 @@ from memory_rlm.interfaces.cli.help_page import GroupedHelp
 _MODULES = {
     "config": ["config"],
     "documents": ["documents"],
+    "editor": ["editor"],
     "embedding": ["embedding"],
     "gate": ["gate"],
     "graph": ["graph"],

@@ -11,6 +11,7 @@ from memory_rlm.code import indexer
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.note import KNOWLEDGE_KINDS, WORK_KINDS
 from memory_rlm.core.text import counted
+from memory_rlm.editor import exposure, extra
 from memory_rlm.interfaces.mcp.context import Context
 from memory_rlm.interfaces.render import (
     code_views,
@@ -357,10 +358,45 @@ def memory_admin(
         return reports.deleted_folder(count, with_notes)
 
 
+def memory_editor(
+    memory: Memory,
+    action: Literal["read", "goto", "diagnose", "ask", "propose"] = "read",
+    file_path: str = "",
+    line: int | None = None,
+    text: str = "",
+    old: str = "",
+    diagnostics: list[str] | None = None,
+    wait: int = 50,
+) -> str:
+    """The user's Neovim; file_path defaults to the focused file. read: the buffer with unsaved
+    changes, cursor and selection, around line. goto: show line. diagnose: replace your
+    diagnostics, each "12: error|warn|info|hint: message". ask: the question text. propose: offer
+    text in place of old, which must occur once. ask and propose wait (seconds) for the user.
+    """
+    from memory_rlm.editor.actions import Actions
+    from memory_rlm.editor.connection import connect
+
+    memory.require_writable()
+    exposure.require_on(memory.project)
+    with connect(memory.project) as connection:
+        editor = Actions(memory.project, connection, file_path)
+        if action == "goto":
+            return editor.go_to(line)
+        if action == "diagnose":
+            return editor.diagnose(diagnostics or [])
+        if action == "ask":
+            return editor.ask(text, wait)
+        if action == "propose":
+            return editor.propose(old, text, wait)
+        return editor.read(line)
+
+
 def all_tools(context: Context) -> list[Tool]:
     reads = ToolAnnotations(read_only_hint=True)
     writes = ToolAnnotations(destructive_hint=False)
     erases = ToolAnnotations(destructive_hint=True)
+    # A client over HTTP may be somebody else's.
+    has_editor = extra.is_set_up() and not context.over_http
     return [
         context.tool(memory_search, reads),
         context.tool(memory_files, reads),
@@ -373,4 +409,5 @@ def all_tools(context: Context) -> list[Tool]:
         context.tool(memory_tasks, writes),
         context.tool(memory_graph, writes),
         context.tool(memory_admin, erases),
+        *([context.tool(memory_editor, writes)] if has_editor else []),
     ]

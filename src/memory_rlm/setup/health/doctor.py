@@ -26,6 +26,7 @@ _OF_PROJECT = (
     setup_checks.installation,
     setup_checks.config,
     setup_checks.clients,
+    setup_checks.editor,
     setup_checks.gate,
     setup_checks.providers,
     store_checks.files,

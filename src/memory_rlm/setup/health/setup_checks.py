@@ -8,9 +8,11 @@ from functools import partial
 
 from memory_rlm import __version__
 from memory_rlm.code import grammars
-from memory_rlm.core import environments, switch
+from memory_rlm.core import editors, environments, switch
 from memory_rlm.core.errors import NoEmbeddings
 from memory_rlm.core.project import Project
+from memory_rlm.core.text import counted
+from memory_rlm.editor import extra
 from memory_rlm.notes.providers import embeddings, llm
 from memory_rlm.setup.health.findings import Finding, ok
 from memory_rlm.setup.install import pre_push, wiring
@@ -65,6 +67,18 @@ def clients(project: Project) -> Iterator[Finding]:
             can_repair = each.state == "broken" and each.can_rewire
             repair = partial(wiring.rewire, project, each) if can_repair else None
             yield Finding("clients", "problem", text, each.fix, repair)
+
+
+def editor(project: Project) -> Iterator[Finding]:
+    if not extra.is_set_up():
+        return
+    if not extra.is_installed():
+        text = "pynvim is not installed, so the agent cannot reach Neovim"
+        yield Finding("editor", "warning", text, extra.how_to_install())
+    elif count := len(editors.running(project.editor_folder, project.work_folder)):
+        yield ok("editor", f"this project is open in {counted(count, 'Neovim')}")
+    else:
+        yield ok("editor", "Neovim is set up, and does not have this project open")
 
 
 def gate(project: Project) -> Iterator[Finding]:

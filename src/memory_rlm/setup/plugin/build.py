@@ -13,6 +13,7 @@ from types import SimpleNamespace
 from memory_rlm.core import environments, folders, launch, lock, log, notices
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.core.redact import scrub
+from memory_rlm.editor import extra
 
 MAX_SECONDS = 3600
 ANNOUNCEMENT = (
@@ -23,6 +24,7 @@ ANNOUNCEMENT = (
 _NO_WHEEL = re.compile(
     r"No matching distribution|ResolutionImpossible|No solution found|for the current platform"
 )
+_HAS_EDITOR_EXTRA = "neovim"
 _UNREACHABLE = re.compile(r"Retrying|Failed to fetch|error sending request")
 
 
@@ -69,20 +71,40 @@ def _step(*command: str) -> None:
 
 def _create(environment: str, uv: str | None) -> list[str]:
     """Returns the command that installs into it."""
-    python = environments.python_of(environment)
     if uv:
         _step(uv, "venv", "--no-project", "--python", sys.executable, environment)
+    else:
+        _step(sys.executable, "-I", "-m", "venv", environment)
+    return _installer(environment, uv)
+
+
+def _installer(environment: str, uv: str | None) -> list[str]:
+    python = environments.python_of(environment)
+    if uv:
         return [uv, "pip", "install", "--python", python]
-    _step(sys.executable, "-I", "-m", "venv", environment)
     # Compiling every module would take most of the time, and few are ever imported.
     options = ("--no-input", "--no-user", "--prefer-binary", "--no-compile")
     return [python, "-I", "-m", "pip", "install", *options]
 
 
+def _find_uv() -> str | None:
+    places = os.pathsep.join([*os.get_exec_path(), os.path.join(folders.home(), ".local", "bin")])
+    return shutil.which("uv", path=places)
+
+
+def _requirements() -> tuple[list[str], dict[str, list[str]]]:
+    """The installer's arguments for what is always needed, and the extras."""
+    with open(environments.PROJECT_FILE, "rb") as file:
+        project = tomllib.load(file)["project"]
+    # By a bare name, since uv splits this option's value at spaces.
+    pins = shutil.copy(environments.PINS_FILE, environments.plugin_data())
+    needed = ["--constraint", os.path.basename(pins), *project["dependencies"]]
+    return needed, project["optional-dependencies"]
+
+
 def _fill(environment: str) -> None:
     """With uv, or else with pip, whose settings for a mirror or a certificate uv does not read."""
-    places = os.pathsep.join([*os.get_exec_path(), os.path.join(folders.home(), ".local", "bin")])
-    uv = shutil.which("uv", path=places)
+    uv = _find_uv()
     try:
         _fill_with(environment, uv)
     except _StepFailed:
@@ -93,21 +115,11 @@ def _fill(environment: str) -> None:
 
 
 def _fill_with(environment: str, uv: str | None) -> None:
-    with open(environments.PROJECT_FILE, "rb") as file:
-        project = tomllib.load(file)["project"]
-    # By a bare name, since uv splits this option's value at spaces.
-    pins = shutil.copy(environments.PINS_FILE, environments.plugin_data())
-    needed = ["--constraint", os.path.basename(pins), *project["dependencies"]]
+    needed, extras = _requirements()
     install = _create(environment, uv)
     check = (environments.python_of(environment), "-I", "-c")
     try:
-        _step(
-            *install,
-            "--only-binary",
-            ":all:",
-            *needed,
-            *project["optional-dependencies"]["semantic"],
-        )
+        _step(*install, "--only-binary", ":all:", *needed, *extras["semantic"])
     except _StepFailed as error:
         if _UNREACHABLE.search(str(error)) or not _NO_WHEEL.search(str(error)):
             raise
@@ -121,6 +133,28 @@ def _fill_with(environment: str, uv: str | None) -> None:
     _step(*install, *needed)
     _step(*check, "import mcp")
     _tell_once("keywords", "local embeddings do not run on this platform; search is by keyword.")
+
+
+def _awaits_editor_extra() -> str | None:
+    """The environment, if the user has set Neovim up and its packages are not there yet."""
+    environment = extra.is_set_up() and environments.current()
+    if environment and not os.path.exists(os.path.join(environment, _HAS_EDITOR_EXTRA)):
+        return environment
+    return None
+
+
+def _add_editor_extra(environment: str) -> None:
+    """In place, so that the tools keep working meanwhile."""
+    needed, extras = _requirements()
+    is_from_uv = "\nuv = " in folders.read_text(os.path.join(environment, "pyvenv.cfg"))
+    install = _installer(environment, _find_uv() if is_from_uv else None)
+    try:
+        _step(*install, *needed, *extras["neovim"])
+    except _StepFailed as error:
+        log.write("error", f"cannot install pynvim: {scrub(str(error), 2000)}")
+        _tell_once("neovim", f"pynvim could not be installed for Neovim. See {log.path()}")
+    else:
+        folders.write_atomically(os.path.join(environment, _HAS_EDITOR_EXTRA), "")
 
 
 def _is_used_by_0_4(lock_file: str) -> bool:
@@ -198,6 +232,8 @@ def run(wait: float = 0) -> None:
             try:
                 if not environments.current():
                     _build()
+                if environment := _awaits_editor_extra():
+                    _add_editor_extra(environment)
             finally:
                 _sweep()
 
@@ -206,7 +242,7 @@ def start() -> subprocess.Popen[bytes] | None:
     """In the background, if there is anything to do."""
     if not environments.current():
         _tell_once(f"download-{environments.key()}", ANNOUNCEMENT)
-    elif len(folders.names_in(environments.folder())) == 1:
+    elif len(folders.names_in(environments.folder())) == 1 and not _awaits_editor_extra():
         return None
     return launch.detach(launch.command("memory_rlm.setup.plugin.build", stdlib_only=True))
 

@@ -49,7 +49,7 @@ def state_of(project: Project) -> list[object]:
     stamps = _database_stamps(project)
     outside = [vault_folder.glance(project), project.branch(), switch.is_off()]
     wiring = [_stamp(claude_code.settings_path(owner)) for owner in (None, project)]
-    return [*stamps, _stamp(spool.folder(project)), *outside, *wiring]
+    return [*stamps, _stamp(spool.folder(project)), *outside, *wiring, *project.focused_files()]
 
 
 def header_for(state: list[object]) -> dict[str, str]:

@@ -4,6 +4,7 @@ from memory_rlm.capture import agents
 from memory_rlm.capture.quoting import iso_time
 from memory_rlm.core import times
 from memory_rlm.core.project import Project
+from memory_rlm.editor import exposure
 from memory_rlm.hooks import heartbeat
 from memory_rlm.interfaces.render import timeline
 from memory_rlm.interfaces.web.api.calls import Call, Json, route
@@ -24,7 +25,8 @@ def _wiring(here: Project) -> str:
 def project(call: Call) -> Json:
     here = call.project
     state = {"capture": status.capture_state(here), "wiring": _wiring(here)}
-    return {"project": here.root, "branch": here.branch(), **state}
+    focused = exposure.focused_path(here)
+    return {"project": here.root, "branch": here.branch(), "focused": focused, **state}
 
 
 def stats(call: Call) -> Json:

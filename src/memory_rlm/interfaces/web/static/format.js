@@ -24,6 +24,7 @@ export const MOMENTS = {
   file: "On a file",
   failure: "On a failure",
   subagent: "For a subagent",
+  selection: "From the editor",
 };
 
 export const number = (value) => (Number.isInteger(value) && value < 1000 ? `${value}` : value.toLocaleString("en"));

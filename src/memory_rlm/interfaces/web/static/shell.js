@@ -59,7 +59,7 @@ function showKeys() {
 
 export function drawSidebar(news = {}) {
   const before = trouble()?.word;
-  const { project, branch, live } = Object.assign(shown, news);
+  const { project, branch, focused, live } = Object.assign(shown, news);
   const wrong = trouble();
   const name = project.split(/[\\/]/).at(-1) || "memory-rlm";
   const { theme } = document.documentElement.dataset;
@@ -74,6 +74,8 @@ export function drawSidebar(news = {}) {
       h("span.logo"),
       h("div", h("strong", name), h("small", branch ? `memory-rlm · ${branch}` : "memory-rlm"))),
     h("nav", { "aria-label": "Views" }, VIEWS.map(link)),
+    focused && h("a.focused", { href: linkTo("graph", { around: `file:${focused}` }), title: focused },
+      h("small", "In Neovim"), h("span", focused.split("/").at(-1))),
     h("footer",
       h("span.state", { class: wrong?.tone ?? "good", role: "status" }, wrong?.word ?? (live && "Live")),
       h("button.button.square.keys", { onclick: showKeys, title: "Keyboard", "aria-label": "Keyboard" }, "?"),

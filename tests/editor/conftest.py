@@ -1,0 +1,22 @@
+import pytest
+from support.neovim import neovim
+
+from memory_rlm.core import launch
+
+CART = "RATE = 19\n\n\ndef total(items):\n    return sum(items)\n\n\ndef refund():\n    return 0\n"
+
+
+@pytest.fixture
+def shop(box, monkeypatch):
+    monkeypatch.setattr(launch, "detach", lambda arguments: None)
+    box.commit("Add the shop", cart=CART, mail="def send():\n    pass\n")
+    return box
+
+
+@pytest.fixture
+def vim(shop):
+    with neovim(shop) as editor:
+        editor.edit("cart.py")
+        yield editor
+        if editor.process.poll() is None:
+            assert editor.api.vvars["errmsg"] == ""
