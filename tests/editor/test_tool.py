@@ -45,7 +45,7 @@ def test_it_is_listed_only_once_the_editor_is_set_up(shop):
 
 
 def test_it_reads_unsaved_text_the_cursor_and_the_selection(vim, shop):
-    vim.keys("A # Größe<Esc>4Gwve")
+    vim.keys("A # Größe<Esc>4G0wve")
     text = use_editor(shop)
     assert "with unsaved changes" in text and "line 4, column 9" in text
     assert "Selected, in lines 4-4:\n> total\n" in text and "> 1: RATE = 19 # Größe" in text

@@ -94,7 +94,7 @@ def neovim(box, command=SCRIPTS / "memory-rlm"):
         process = subprocess.Popen(
             [tool("nvim"), "--headless", "-i", "NONE", "-u", init, "--listen", socket],
             cwd=box.root,
-            env=environment | {"CONTEXTMEM_EMBEDDING_PROVIDER": "none"},
+            env=environment | {"CONTEXTMEM_EMBEDDING_PROVIDER": "none", "XDG_STATE_HOME": folder},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

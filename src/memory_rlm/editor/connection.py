@@ -23,7 +23,10 @@ _HANGS = (
 class Connection:
     def __init__(self, socket: str) -> None:
         from pynvim.msgpack_rpc import socket_session
+        from pynvim.msgpack_rpc.event_loop import base
 
+        # It takes the thread that imported it for the main one, and would set signals there.
+        base.main_thread = threading.main_thread()
         self._session = socket_session(socket)
         self._session.error_wrapper = lambda error: MemoryRlmError(f"Neovim: {error[1][:300]}")
 

@@ -10,7 +10,7 @@ from memory_rlm.memory import Memory
 from memory_rlm.notes import formatting
 
 if TYPE_CHECKING:
-    from memory_rlm.code.definitions import Symbol
+    from memory_rlm.code.syntax import Symbol
 
 _MAX_NOTES = 200
 
