@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from support.neovim import neovim
 
@@ -19,4 +21,5 @@ def vim(shop):
         editor.edit("cart.py")
         yield editor
         if editor.process.poll() is None:
+            editor.process.send_signal(signal.SIGCONT)
             assert editor.api.vvars["errmsg"] == ""

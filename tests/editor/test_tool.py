@@ -10,6 +10,8 @@ from support.mcp_client import over_stdio
 from support.neovim import neovim, use_editor
 from support.sandbox import TOKEN, Sandbox, wait_until
 
+from memory_rlm.core.errors import MemoryRlmError
+from memory_rlm.editor import connection
 from memory_rlm.setup.install.extras import READ_ONLY_TOOLS
 
 HOSTILE = "]] | qall! \" ') vim.cmd('qall!') -- <CR>%{x} `id`"
@@ -213,3 +215,14 @@ def test_doctor_and_the_tool_say_how_to_get_pynvim(vim, shop, monkeypatch):
     monkeypatch.setitem(sys.modules, "pynvim", None)
     assert "pip install pynvim" in shop.cli("doctor", status=None).stdout
     assert "pip install pynvim" in use_editor(shop, fails=True)
+
+
+def test_a_stopped_editor_is_still_reported_once_its_socket_takes_no_more(vim, shop, monkeypatch):
+    monkeypatch.setattr(connection, "_ANSWER_SECONDS", 0.02)
+    vim.process.send_signal(signal.SIGSTOP)
+    for _ in range(50):
+        with (
+            pytest.raises(MemoryRlmError, match="does not answer"),
+            connection.connect(shop.project) as editor,
+        ):
+            editor.call("buffers")

@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
 from playwright.sync_api import expect
 from support.neovim import neovim
 
@@ -5,8 +8,14 @@ from support.neovim import neovim
 def test_the_sidebar_follows_the_editor(box, api, page):
     box.commit("Add the shop", cart="", mail="")
     page.goto(api.address)
-    with neovim(box) as vim:
-        for name in ("cart.py", "mail.py"):
-            vim.edit(name)
-            expect(page.locator("#sidebar .focused")).to_contain_text(name)
+    # Playwright and pynvim each need a thread's event loop.
+    with ThreadPoolExecutor(1) as thread:
+        editing = ExitStack()
+        vim = thread.submit(editing.enter_context, neovim(box)).result()
+        try:
+            for name in ("cart.py", "mail.py"):
+                thread.submit(vim.edit, name).result()
+                expect(page.locator("#sidebar .focused")).to_contain_text(name)
+        finally:
+            thread.submit(editing.close).result()
     expect(page.locator("#sidebar .focused")).to_have_count(0)

@@ -1,5 +1,6 @@
 """Call the Lua plugin over Neovim's own socket, and never wait long for it."""
 
+import errno
 import threading
 import time
 from collections.abc import Iterator
@@ -53,8 +54,10 @@ class Connection:
         timer.start()
         try:
             yield
-        except (OSError, EOFError):
-            raise MemoryRlmError(_HANGS if is_late.is_set() else "Neovim has closed") from None
+        except (OSError, EOFError) as error:
+            # After many calls, a stopped editor's socket has no room for another connection.
+            hangs = is_late.is_set() or getattr(error, "errno", None) == errno.ENOTCONN
+            raise MemoryRlmError(_HANGS if hangs else "Neovim has closed") from None
         finally:
             timer.cancel()
 
