@@ -15,6 +15,8 @@ from memory_rlm.editor import extra
 _ANSWER_SECONDS = 0.6
 # The only Lua that is ever sent. All else is an argument.
 _ENTRY = "return require('memory-rlm.agent').handle(...)"
+# After many calls a stopped editor takes no more connections, which shows only on using one.
+_SOCKET_IS_FULL = (errno.ENOTCONN, errno.EINVAL)
 _HANGS = (
     "Neovim does not answer: it is stopped, busy, or waiting at a prompt such as "
     "“Press ENTER”. Ask the user to look at it."
@@ -55,8 +57,7 @@ class Connection:
         try:
             yield
         except (OSError, EOFError) as error:
-            # After many calls, a stopped editor's socket has no room for another connection.
-            hangs = is_late.is_set() or getattr(error, "errno", None) == errno.ENOTCONN
+            hangs = is_late.is_set() or getattr(error, "errno", None) in _SOCKET_IS_FULL
             raise MemoryRlmError(_HANGS if hangs else "Neovim has closed") from None
         finally:
             timer.cancel()
