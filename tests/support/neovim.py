@@ -20,6 +20,7 @@ vim.opt.runtimepath:append(vim.env.PLUGIN)
 vim.g.messages = {}
 vim.notify = function(text) vim.g.messages = vim.list_extend(vim.g.messages, { text }) end
 require("memory-rlm").setup({ command = vim.env.COMMAND })
+vim.fn.writefile({}, vim.env.TMPDIR .. "/ready")
 """
 _FLOATS = """
 local texts = {}
@@ -100,7 +101,8 @@ def neovim(box, command=SCRIPTS / "memory-rlm"):
             stderr=subprocess.DEVNULL,
         )
         try:
-            wait_until(socket.exists)
+            # The socket exists a moment before it takes connections.
+            wait_until(Path(folder, "ready").exists)
             with closing(pynvim.attach("socket", path=str(socket))) as api:
                 yield Neovim(box, process, api)
         finally:
