@@ -51,7 +51,7 @@ def state_of(project: Project) -> list[object]:
     outside: list[object] = [vault_folder.glance(project), project.branch(), switch.is_off()]
     outside.append(_stamp(wiki_folder.record_path(project)))
     wiring = [_stamp(claude_code.settings_path(owner)) for owner in (None, project)]
-    return [*stamps, _stamp(spool.folder(project)), *outside, *wiring]
+    return [*stamps, _stamp(spool.folder(project)), *outside, *wiring, *project.focused_files()]
 
 
 def header_for(state: list[object]) -> dict[str, str]:
