@@ -67,6 +67,16 @@ def test_it_gives_way_to_a_change(shop, change):
     assert shop.briefing() not in ("", before)
 
 
+def test_it_follows_a_noted_file_that_git_ignores(shop):
+    shop.write(".gitignore", "local.toml\n")
+    shop.write("local.toml", "port = 1\n")
+    shop.remember("The local port is 1", "--file", "local.toml")
+    shop.cli("index")
+    assert "has changed since" not in prepared.load(shop.project)["text"]
+    shop.write("local.toml", "port = 22\n")
+    assert "its code has changed since): “The local port" in shop.briefing()
+
+
 def test_it_ends_when_a_note_expires(shop, monkeypatch):
     shop.remember("The staging server is down", "--expires", "1h")
     shop.cli("index")

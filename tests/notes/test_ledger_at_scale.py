@@ -36,3 +36,11 @@ def test_an_old_note_is_still_repeated_reversed_and_rivalled(crowded):
     assert len(notes) == 455 and len(flush.evidence) == 2
     assert celery.superseded_by == rq.uid and "Celery for the invoice worker.” [n3]" in preview
     assert npm.uid in pnpm.conflicts
+
+
+def test_a_tool_that_many_notes_name(box):
+    with box.db() as db:
+        rules = (f"Always run pytest on part {n}." for n in range(205))
+        events.add(db, [Event("old", 1e9 + n, REQUEST, text) for n, text in enumerate(rules)])
+    assert len(box.distilled()) == 205
+    assert box.remember("Prefer pytest") == "n206"

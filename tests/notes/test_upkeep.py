@@ -195,6 +195,7 @@ def test_a_saved_note_is_in_the_days_backup_without_another_copy(box, monkeypatc
     box.prompt("Never push to main in this repo.", "s2")
     box.reply("Understood.", "s2")
     box.distilled()
+    box.cli("documents", "import", box.write(box.home / "guides/a.md", "# Walrus\n").parent)
     box.remember("Jobs run on RQ", "--supersede", "n1")
     box.remember("--update", box.remember("Short answers"), "--reach", "user")
     assert backups.listed(backups.folder_of(box.project)) == [first]
@@ -202,6 +203,13 @@ def test_a_saved_note_is_in_the_days_backup_without_another_copy(box, monkeypatc
     box.db_path.unlink()
     box.cli("restore")
     assert (box.notes("--all"), box.texts(), box.json("log")["work"]) == before
+    assert box.json("search", "walrus")["results"]
+
+
+def test_a_note_that_moved_out_of_the_project_is_wiped_from_its_backup(box):
+    box.remember("Always call the xylophonist before refunds")
+    box.cli("forget", box.remember("--update", "n1", "--reach", "user"))
+    assert box.files_holding("xylophonist") == []
 
 
 def test_restore_replaces_a_damaged_file_and_refuses_a_wrong_one(box):

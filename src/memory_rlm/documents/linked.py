@@ -80,7 +80,7 @@ def text_of(project: Project, data: bytes) -> str:
     """A source's redacted text. Raises Unreadable."""
     text = scanning.text_of(project, data)
     if text is None:
-        raise scanning.Unreadable("it is a context pack")
+        raise scanning.Unreadable("it is a wiki page or a context pack, which memory-rlm wrote")
     if (head := link_files.head_in(data)) and not link_files.has_own_text(head):
         raise scanning.Unreadable("it is a link itself")
     return text

@@ -254,9 +254,11 @@ class _Eraser:
         if not self.dry_run:
             result.documents |= {copy.id: copy.name for copy in plan.copies}
             self._carry_out(db, plan, [])
-            if os.path.dirname(path) not in map(backups.folder_of, (self.project, None)):
+            # Another project may have the user's backups open.
+            if os.path.dirname(path) != backups.folder_of(self.project):
                 erasure.wipe_free_space(db)
-            elif self.target.pattern or self.target.sessions or not plan.is_empty:
+            # One that lacks an event never had it. A note, though, may have moved out.
+            elif result.notes or result.documents or not (plan.is_empty and self.target.events):
                 self._backups.append(path)
 
     def _in_caches(self) -> None:

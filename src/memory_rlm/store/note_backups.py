@@ -7,13 +7,26 @@ from memory_rlm.core.project import Project
 from memory_rlm.store import backups, database, notes
 
 
+def _copy_rows(db: Connection, copy: Connection, table: str, condition: str = "1") -> None:
+    rows = db.execute(f"SELECT * FROM {table} WHERE {condition}")
+    places = ", ".join("?" * len(rows.description))
+    copy.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({places})", rows)
+
+
+def _mirror_the_rest(db: Connection, copy: Connection) -> None:
+    """These seldom change."""
+    for table, columns in (("documents", "id, stamp"), ("edges", "*")):
+        query = f"SELECT {columns} FROM {table}"
+        if set(db.execute(query)) != set(copy.execute(query)):
+            copy.execute(f"DELETE FROM {table}")
+            _copy_rows(db, copy, table)
+
+
 def _add_events(db: Connection, copy: Connection) -> None:
     """A note may cite any of them."""
     [last] = copy.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()
     for table, column in (("sessions", "last_event"), ("events", "number")):
-        rows = db.execute(f"SELECT * FROM {table} WHERE {column} > ?", [last])
-        places = ", ".join("?" * len(rows.description))
-        copy.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({places})", rows)
+        _copy_rows(db, copy, table, f"{column} > {last}")
     copy.execute("UPDATE sessions SET divided = 0 WHERE last_event > ?", [last])
 
 
@@ -38,6 +51,7 @@ def update(project: Project, databases: list[Connection]) -> bool:
             with closing(database.open_file(backup.path)) as copy, database.Transaction(copy):
                 _add_events(db, copy)
                 _mirror_notes(db, copy)
+                _mirror_the_rest(db, copy)
         elif backups.is_small(db):
             backups.take_daily(folder, db)
         else:

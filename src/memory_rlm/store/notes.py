@@ -161,7 +161,7 @@ def most_alike(db: Connection, phrases: list[str], limit: int) -> list[Note]:
     singly = [f"({words.match_expression(words.forms(p, english=True))})" for p in phrases]
     scores: dict[int, float] = {}
     common = []
-    for expression in singly:
+    for expression in dict.fromkeys(singly):
         rows = db.execute(query, (expression, _MAX_WITH_PHRASE)).fetchall()
         for (number,) in rows:
             scores[number] = scores.get(number, 0) + len(rows) ** -0.5

@@ -78,9 +78,12 @@ def _prepare(project: Project, checkout: Checkout) -> bool:
     if not (tree := _working_tree(project.work_folder)):
         return True
     databases = [project.store_path, folders.user_notes_file(), index.path_of(project)]
-    paths = _refs(checkout) + tree
-    state = prepared.state_of(project, databases, paths)
-    with closing(project_db.connect(project)) as db:
+    with closing(project_db.connect(project)) as db, Notebook(db) as book:
+        # A note may be about a file that git ignores.
+        noted = {path for note in book.foremost() for path in note.all_files}
+        paths = _refs(checkout) + tree
+        paths += {os.path.join(project.work_folder, path) for path in noted}.difference(tree)
+        state = prepared.state_of(project, databases, paths)
         briefing = _composed(project, db)
     if briefing:
         inputs = {"version": __version__, "state": state, "databases": databases, "paths": paths}

@@ -42,7 +42,8 @@ class Traces:
         for note in notes:
             self.ids.add(note.id)
             # A teammate's pages know a shared note by another id.
-            self._add_text(note.text)
+            for text in (note.text, *(version["text"] for version in note.earlier)):
+                self._add_text(text)
             self._add_command(note.command)
 
     def _add_events(self, db: Connection, events: list[Event]) -> None:
