@@ -100,6 +100,8 @@ class Reader:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=folders.PACKAGE_PARENT,
+            # A client that ends its server's process group must not make a file look unreadable.
+            start_new_session=True,
         )
         assert process.stdin and process.stdout
         try:
