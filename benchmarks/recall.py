@@ -35,9 +35,7 @@ options = argparse.Namespace()
 
 
 @contextmanager
-def memory_of(
-    turns: list[Turn], *folders: Path, vectors: bool = False, distil: bool = True
-) -> Iterator[Scratch]:
+def memory_of(turns: list[Turn], *folders: Path, vectors: bool = False) -> Iterator[Scratch]:
     with scratch() as place:
         os.environ["HOME"] = str(place.home)
         if options.models:
@@ -55,8 +53,6 @@ def memory_of(
                 }
                 print(json.dumps(record | {"message": {"content": text}}), file=output)
         place.run("import", str(file), *(str(folder.resolve()) for folder in folders))
-        if distil:
-            place.run("distill")
         if vectors:
             place.run("index")
         yield place
@@ -95,7 +91,7 @@ def locomo(scores: dict[str, dict[str, list[float]]]) -> None:
                 role = "user" if turn["speaker"] == talk["speaker_a"] else "assistant"
                 text = f"{turn['speaker']}: {turn['text']} {turn.get('blip_caption', '')}"
                 turns.append((turn["dia_id"], name, role, text, start + timedelta(seconds=second)))
-        with memory_of(turns, vectors="hybrid" in options.modes, distil=False) as place:
+        with memory_of(turns, vectors="hybrid" in options.modes) as place:
             for method, search in searchers(place, turns).items():
                 for item in sample["qa"]:
                     evidence = {
@@ -135,7 +131,7 @@ def devmem_questions() -> list[dict[str, Any]]:
 
 def devmembench(scores: dict[str, dict[str, list[float]]]) -> None:
     turns = devmem_turns()
-    with memory_of(turns, vectors="hybrid" in options.modes, distil=False) as place:
+    with memory_of(turns, vectors="hybrid" in options.modes) as place:
         for method, search in searchers(place, turns).items():
             for item in devmem_questions():
                 if wanted := set(item["haystackSessionIds"]):
