@@ -39,7 +39,7 @@ from memory_rlm.core.event import (
 )
 from memory_rlm.core.note import KNOWLEDGE_KINDS, Evidence, Note
 from memory_rlm.notes.distilling import by_rules, progress
-from memory_rlm.store import database, events, fulltext, history, notes, sessions
+from memory_rlm.store import cleaned, database, events, fulltext, history, notes, sessions
 from memory_rlm.work import building
 
 SIZES = (10_000, 100_000, 1_000_000)
@@ -277,7 +277,10 @@ class Histories:
         path = place.database
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(self.file(size), path)
-        database.open_file(str(path)).close()
+        with closing(database.open_file(str(path))) as db:
+            # As in a memory that has been in use. A worker would otherwise redact it all again.
+            cleaned.mark(db, cleaned.KEY)
+            cleaned.mark(db, cleaned.FILE_KEY)
         return path
 
 

@@ -27,6 +27,8 @@ def repeat_transcripts(source: Path, target: Path, megabytes: int) -> int:
             path = target / str(copy) / name
             path.parent.mkdir(parents=True, exist_ok=True)
             written += path.write_bytes(re.sub(_IDS, rb"\g<0>%d-" % copy, data))
+            if written >= megabytes * 1e6:
+                break
     return written
 
 

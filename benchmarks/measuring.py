@@ -60,6 +60,7 @@ class Bench:
             place.run("config", "set", "embedding.provider", "none")
             if size:
                 self.histories.put(size, place)
+                os.sync()  # Or the first commit that is timed would wait for the whole copy.
             try:
                 yield place
             finally:

@@ -86,3 +86,9 @@ class CheckedNotebook(Notebook):
 
             self._branches = Branches(self.project, checkout, self.db, self._git_seconds)
         return not self._branches.has_reached_us(note.branch, note.created)
+
+
+def settle_branches(project: Project, db: Connection) -> None:
+    """Finding a squashed branch takes time that no briefing or search has. The answers are kept."""
+    with CheckedNotebook(project, db, git_seconds=60) as book:
+        book.all()

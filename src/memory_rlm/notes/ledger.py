@@ -17,7 +17,7 @@ ADDED, CONFIRMED, KNOWN = "added", "confirmed", "known"
 BY_WORDS, ON_REQUEST, BY_LLM = "words", "request", "llm"
 _STANCES = ("decision", "convention", "preference", "dead_end")
 # Up to this many notes are compared with a new one: all, or those that have most of its words.
-_MAX_RELATED = 40
+_MAX_RELATED = 25
 _MAX_EVIDENCE = 20
 # A weaker voice cannot overrule a stronger one.
 _AUTHORITY = {"assistant": 0, "command": 0, TEAM: 1, "explicit": 2, "user": 2}

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Up to this many notes, all are looked at.
 FEW = 1000
 _FOREMOST_OF_A_SORT = 150
-_MAX_WITH_PHRASE, _MAX_COMMON_PHRASES = 200, 6
+_MAX_WITH_PHRASE, _MAX_COMMON_PHRASES = 100, 6
 
 
 def select(db: Connection, clauses: str = "", *parameters: object) -> list[Note]:

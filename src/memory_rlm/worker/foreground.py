@@ -12,6 +12,7 @@ from memory_rlm.core.errors import NoEmbeddings, ProviderError
 from memory_rlm.core.project import Project
 from memory_rlm.documents import indexing
 from memory_rlm.notes import anchoring
+from memory_rlm.notes.checked import settle_branches
 from memory_rlm.notes.distilling.distiller import Distiller
 from memory_rlm.notes.ledger import ADDED
 from memory_rlm.notes.providers import embeddings
@@ -98,6 +99,7 @@ def index_all(
     catch_up(project, db, report, Pool(forks=False))
     update = _index_code(project, rebuild, report)
     anchoring.tie_pending(project, db, PATIENCE_SECONDS)
+    settle_branches(project, db)
     report("Indexing documents", 0, 0)
     documents = indexing.update(project, db, PATIENCE_SECONDS, rebuild).read
     made, problems = 0, []

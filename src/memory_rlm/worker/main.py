@@ -15,7 +15,7 @@ from memory_rlm.core.project import Project
 from memory_rlm.core.redact import scrub
 from memory_rlm.documents import indexing
 from memory_rlm.notes import anchoring, cleanup, upkeep
-from memory_rlm.notes.checked import CheckedNotebook
+from memory_rlm.notes.checked import settle_branches
 from memory_rlm.notes.distilling import judging
 from memory_rlm.notes.distilling.distiller import Distiller
 from memory_rlm.store import (
@@ -92,9 +92,7 @@ def _index_code(project: Project, db: sqlite3.Connection, work_folder: str) -> N
     if project.config.code_mode == "watch":
         indexer.update(project)
     anchoring.tie_pending(project, db, wait=600)
-    # Finding a squashed branch takes time that a briefing does not have; the answers are kept.
-    with CheckedNotebook(project, db, git_seconds=60) as book:
-        book.all()
+    settle_branches(project, db)
 
 
 def _index_documents(project: Project, db: sqlite3.Connection, _: str) -> None:
