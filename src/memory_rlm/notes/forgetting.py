@@ -144,11 +144,10 @@ class _Eraser:
         with backups.locked(project):
             for db in book.databases():
                 self._in_memory(db)
-            uids = [note.uid for note in result.notes]
             result.warnings += clean_copies(project, self._in_copy)
             if not self.dry_run:
                 self._in_caches()
-                self._wipe(uids)
+                self._wipe()
             self._in_selections()
             self._in_legacy_backups()
             if not self.dry_run and (target.pattern or target.documents):
@@ -178,9 +177,10 @@ class _Eraser:
             whole = map(tombstones.of_session, target.sessions)
             self._carry_out(db, plan, [*whole, *target.documents.intersection(result.documents)])
 
-    def _wipe(self, note_uids: list[str]) -> None:
+    def _wipe(self) -> None:
         """Each file is written anew, which takes long, so they are done side by side."""
         result, databases = self.result, self.book.databases()
+        note_uids = [note.uid for note in result.notes]
         of_events = bool(self._erased.events or self.target.pattern or self.target.sessions)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
             own = [pool.submit(erasure.wipe_free_space, db, of_events) for db in databases]

@@ -199,7 +199,7 @@ def count_from(db: Connection, keys: list[int], limit: int) -> float:
     """How many rows match, judged by the newest if `having` reached its limit."""
     if len(keys) < limit:
         return len(keys)
-    last = db.execute("SELECT max(number) FROM events").fetchone()[0]
+    last = history.last_number(db)
     return limit * max(size(db) / max(last - passages.event_of(keys[-1]), 1), 1)
 
 

@@ -4,7 +4,7 @@ from contextlib import closing
 from sqlite3 import Connection
 
 from memory_rlm.core.project import Project
-from memory_rlm.store import backups, database, notes
+from memory_rlm.store import backups, database, history, notes
 
 
 def _copy_rows(db: Connection, copy: Connection, table: str, condition: str = "1") -> None:
@@ -24,7 +24,7 @@ def _mirror_the_rest(db: Connection, copy: Connection) -> None:
 
 def _add_events(db: Connection, copy: Connection) -> None:
     """A note may cite any of them."""
-    [last] = copy.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()
+    last = history.last_number(copy)
     for table, column in (("sessions", "last_event"), ("events", "number")):
         _copy_rows(db, copy, table, f"{column} > {last}")
     copy.execute("UPDATE sessions SET divided = 0 WHERE last_event > ?", [last])
