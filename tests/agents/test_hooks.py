@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,13 +13,14 @@ from hypothesis import strategies as st
 from properties.strategies import spoilt, texts
 from support import agent_sessions as samples
 from support.agent_sessions import COMMAND, NEW, OLD, PROMPT, REPLY
-from support.sandbox import REPOSITORY
+from support.sandbox import REPOSITORY, start_deferred_workers, wait_until
 
 from memory_rlm import hooks
 from memory_rlm.capture import agents
 from memory_rlm.core import launch
 from memory_rlm.core.errors import BadInput
 from memory_rlm.setup.install import agent_hooks
+from memory_rlm.worker import queue
 
 
 def send(client, event, fields, *level):
@@ -114,6 +116,29 @@ def test_a_reply_that_is_written_after_the_last_hook_is_in_the_next_briefing(box
     path = box.home / ".copilot/session-state/copilot-1/events.jsonl"
     path.write_text(samples.as_lines(samples.copilot(box.root)))
     assert REPLY in box.briefing()
+
+
+@pytest.mark.parametrize("earlier", ["", '{"type": "session.shutdown", "data": {}}\n'])
+def test_the_worker_waits_for_records_that_copilot_writes_after_its_last_hook(box, earlier):
+    event, fields = payloads("copilot", box.root)[0]
+    path = box.home / ".copilot/session-state/copilot-1/events.jsonl"
+    records = samples.copilot(box.root)
+    if earlier:
+        path.write_text(samples.as_lines(records[:1]) + earlier)
+    send("copilot", event, fields)
+    send("copilot", "sessionEnd", fields)
+    start_deferred_workers()
+
+    def is_begun():
+        with box.db() as db:
+            return any(job.attempts for job in queue.queued(db))
+
+    wait_until(is_begun)
+    time.sleep(0.3)
+    with path.open("a") as file:
+        file.write(samples.as_lines([*records, {"type": "session.shutdown", "data": {}}]))
+    box.wait_for_worker()
+    assert box.texts("explanation") == [REPLY]
 
 
 def test_vscode_and_copilot_cli_are_wired_apart(box):

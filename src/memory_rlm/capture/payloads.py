@@ -44,6 +44,7 @@ class Payload:
         "failed",
         "hook",
         "is_interrupt",
+        "is_transcript_late",
         "last_message",
         "prompt",
         "prompt_id",
@@ -63,6 +64,8 @@ class Payload:
         self.calls: list[Call] = []
         # Whether the client passes this hook's output on to the model, and to the person.
         self.takes_context = self.shows_messages = True
+        # Whether the client may write the transcript only after the session's last hook.
+        self.is_transcript_late = False
         self.hook = text_field(fields, "hook_event_name", required=True)
         self.session_id = label_field(fields, "session_id") or ""
         if not self.session_id:

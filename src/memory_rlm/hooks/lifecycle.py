@@ -185,7 +185,9 @@ def _before_compaction(
 def _end(project: Project, db: sqlite3.Connection, context: EventContext, payload: Payload) -> str:
     sessions.mark_ended(db, context.session_id, context.time)
     heads.record(project, db, context.time)
-    if os.path.isfile(file_of(payload.transcript_path)):
+    if payload.is_transcript_late:
+        queue.enqueue(db, queue.AWAIT_TRANSCRIPT, well_formed(payload.transcript_path))
+    elif os.path.isfile(file_of(payload.transcript_path)):
         queue.enqueue(db, queue.READ_TRANSCRIPT, payload.transcript_path)
     _hand_over(project, db, *_UPKEEP)
     return ""

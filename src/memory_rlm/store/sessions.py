@@ -83,14 +83,14 @@ def resolve(db: Connection, prefix: str) -> str:
     raise MemoryRlmError(f"there is no session {prefix[:80]!r}; {advice}")
 
 
-def has_ended(db: Connection, session_id: str) -> bool:
+def ended_at(db: Connection, session_id: str) -> float | None:
     row = db.execute("SELECT ended FROM sessions WHERE id = ?", [session_id]).fetchone()
-    return bool(row and row[0])
+    return row[0] if row else None
 
 
 def current(db: Connection, hint: str | None) -> str | None:
     """The client names a session when it starts the server, but `/clear` begins another."""
-    if hint and not has_ended(db, hint):
+    if hint and not ended_at(db, hint):
         return hint
     query = "SELECT id FROM sessions WHERE ended IS NULL AND briefed ORDER BY briefed DESC LIMIT 1"
     row = db.execute(query).fetchone()

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import sys
+import time
 from collections.abc import Callable
 from contextlib import closing
 
@@ -34,11 +35,23 @@ from memory_rlm.work import building
 from memory_rlm.worker import merging, preparing, queue, recovering
 
 _MAX_DATABASES = 3
+_CLOSING_SECONDS = 5
 
 
 def _catch_up(project: Project, db: sqlite3.Connection, session_path: str) -> None:
     for path in discover.of_session(session_path):
         transcript.read_new(project, db, path)
+
+
+def _await_transcript(project: Project, db: sqlite3.Connection, path: str) -> None:
+    """Copilot CLI buffers its records, and a short session's may all follow its last hook."""
+    from memory_rlm.capture.agents import copilot
+
+    ended = sessions.ended_at(db, os.path.basename(os.path.dirname(path)))
+    deadline = time.monotonic() + _CLOSING_SECONDS
+    while ended and not copilot.is_closed(path, ended) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    _catch_up(project, db, path)
 
 
 def _import_history(project: Project, db: sqlite3.Connection, _: str) -> None:
@@ -136,6 +149,7 @@ _HANDLERS: dict[str, Callable[[Project, sqlite3.Connection, str], None]] = {
     queue.CARRY_OVER: lambda project, db, argument: merging.finish(project, db),
     queue.CLEAN: _clean,
     queue.READ_TRANSCRIPT: _catch_up,
+    queue.AWAIT_TRANSCRIPT: _await_transcript,
     queue.IMPORT_HISTORY: _import_history,
     queue.READ_MARKS: _read_marks,
     queue.UPDATE_INDEX: _update_index,

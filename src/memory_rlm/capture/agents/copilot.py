@@ -35,6 +35,7 @@ _FAMILIES = (
 # fmt: on
 # These are known by their text and their record, so they wait for the transcript.
 _SPOKEN = ("ask_user", "task")
+_MAX_SHUTDOWN_BYTES = 1 << 17
 
 
 def _sessions_folder() -> str:
@@ -98,6 +99,7 @@ def payload(event: str, fields: dict[str, Any]) -> Payload:
     if "agentId" in fields or not os.path.isdir(os.path.dirname(found.transcript_path)):
         found.prompt = ""
         return found
+    found.is_transcript_late = True
     if (name := text_field(fields, "toolName")) and name not in _SPOKEN:
         result = mapping(fields.get("toolResult"))
         text = text_field(result, "textResultForLlm")
@@ -112,6 +114,16 @@ def payload(event: str, fields: dict[str, Any]) -> Payload:
 
 def output(event: str, context: str, message: str) -> dict[str, Any]:
     return {"additionalContext": context}
+
+
+def is_closed(path: str, since: float) -> bool:
+    """Whether its last record, written after `since`, is the one that ends a session."""
+    if not os.path.isfile(path) or os.path.getmtime(path) < since:
+        return False
+    with open(path, "rb") as file:
+        file.seek(max(os.path.getsize(path) - _MAX_SHUTDOWN_BYTES, 0))
+        last = file.read().rstrip().rpartition(b"\n")[2]
+    return b'"session.shutdown"' in last
 
 
 def find(places: list[str]) -> list[str]:

@@ -122,7 +122,7 @@ class Distiller:
         after = progress.position(self.db, session_id, LLM)
         left = llm.max_input_tokens - spent
         # A session that may go on keeps half of its allowance.
-        share = left if sessions.has_ended(self.db, session_id) else left // 2
+        share = left if sessions.ended_at(self.db, session_id) else left // 2
         return progress.without_imported(self.db, [e for e in events if e.number > after]), share
 
     def by_llm(self, session_id: str, llm: Llm) -> None:
