@@ -101,6 +101,27 @@ def test_only_a_decision_takes_work_back(session, logged, request_text, undoes):
     assert (logged()[-1]["state"] == "revised") == undoes
 
 
+def test_writing_another_plan_into_the_same_file_undoes_nothing(session, logged):
+    steps = "".join(f"Step {n} of caching the sessions\n" for n in range(6))
+    first = session("first", 5)
+    first.user("Add a Redis session cache")
+    first.write("docs/plan.md", f"# Session cache\n{steps}")
+    first.write("cache.py", REDIS)
+    second = session("second", 2)
+    second.user("Add a CSV export for orders")
+    second.write("docs/plan.md", "# Order export\nWrite the rows as CSV\n")
+    second.write("export.py", "rows = csv_rows()\n")
+    assert [work["state"] for work in logged()] == ["edited", "edited"]
+
+
+def test_a_word_of_a_capitalised_title_is_no_name(session, logged):
+    first = session("first", 5)
+    first.turn("Add Code Duplication Tooling For Validation", "It runs in CI.", dupl=REDIS)
+    later = "Consolidate the validation code and remove duplication"
+    session("second", 2).turn(later, "There is one validator.", other="check = validator()\n")
+    assert [work["state"] for work in logged()] == ["edited", "edited"]
+
+
 def test_a_change_of_course_within_a_session_is_the_last_word(box, session):
     past = session("first", 5).turn("Store avatars in S3", "Avatars are in S3.", av="s3_bucket()\n")
     past.turn("actually no, keep them local", "They go to /var/media.", av="local_disk()\n")

@@ -51,6 +51,25 @@ def test_small_talk_is_no_title(session, logged, words):
     assert titles(logged()) == ["Invoice totals are now rounded to whole cents"]
 
 
+@pytest.mark.parametrize(
+    ("request_text", "title"),
+    [
+        (
+            "the tests on main are failing. However, keep the slow ones",
+            "The tests on main are failing",
+        ),
+        (
+            "Make the invoice export stream its rows to the customer's browser, so that the "
+            "largest accounts no longer exhaust the memory of the workers overnight",
+            "Make the invoice export stream its rows to the customer's browser",
+        ),
+    ],
+)
+def test_a_title_is_a_whole_clause_of_the_request(session, logged, request_text, title):
+    session("a").turn(request_text, "The slow export is at fault.", vat=VAT)
+    assert titles(logged()) == [title]
+
+
 def test_complaints_about_different_things_keep_their_own_titles(box, session, logged):
     past = session("a").turn("the login page crashes on umlauts", "It is UTF-8 now.", login=VAT)
     past.turn("customers want a CSV export", "There is an export.", export=EXPORT)

@@ -10,7 +10,7 @@ from memory_rlm.capture.quoting import age, clipped, one_line, quote, speaker, s
 from memory_rlm.core.event import CLAUDE_CODE, REQUEST, Event, short_id
 from memory_rlm.store import history, pieces, sessions
 from memory_rlm.store.pieces import Piece
-from memory_rlm.work import building, describing, phrasing, session_state, titles
+from memory_rlm.work import building, concluding, describing, phrasing, session_state, titles
 from memory_rlm.work.log import DISCUSSED, EDITED, UNDONE, Log, Work
 
 # Of the works that are told in full.
@@ -96,7 +96,7 @@ def _findings(
     items = []
     for event in history.by_numbers(log.db, filter(None, wanted)):
         is_cause = event.number == finding and event.number != main.conclusion
-        text = work.reason if is_cause else phrasing.gist(event.text, 2 * limits[-1])
+        text = work.reason if is_cause else phrasing.gist(concluding.text_of(event), 2 * limits[-1])
         is_closing = event.number not in (finding, main.conclusion)
         if text and not known.stands_for(event) and not (is_closing and len(text) < 40):
             forms = (

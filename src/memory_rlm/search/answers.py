@@ -87,7 +87,8 @@ def _hit(log: Log, group: list[Found], phrases: list[str]) -> Hit:
 
 
 def _start_of(event: Event, limit: int = passages.MAX_CHARS) -> str:
-    return quoting.clipped(authorship.gist(event), limit)[0]
+    message = passages.prose(event) if event.command else ""
+    return quoting.clipped(message or authorship.gist(event), limit)[0]
 
 
 def _last_word(log: Log, piece: Piece, ranked: list[Found], phrases: list[str]) -> Hit | None:

@@ -48,7 +48,7 @@ def is_all_prose(event: Event) -> bool:
     return event.type in (REQUEST, EXPLANATION, TITLE) or (event.type == PLAN and event.is_plain)
 
 
-def _prose(event: Event) -> str:
+def prose(event: Event) -> str:
     """A prompt, reply or plan, a document as it was written, or a commit's or PR's message."""
     if is_all_prose(event):
         question = event.detail.get("question")
@@ -104,7 +104,7 @@ def split(text: str) -> list[tuple[str, str]]:
 
 
 def of(event: Event) -> list[tuple[str, str]]:
-    return split(_prose(event))
+    return split(prose(event))
 
 
 def texts(event: Event) -> dict[int, str]:

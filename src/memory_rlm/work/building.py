@@ -10,7 +10,7 @@ from memory_rlm.core.project import Project
 from memory_rlm.store import fulltext, history, pieces
 from memory_rlm.store.database import Transaction
 from memory_rlm.store.pieces import Piece
-from memory_rlm.work import commits, describing, dividing, linking, reversals, turns
+from memory_rlm.work import commits, concluding, describing, dividing, linking, reversals, turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def _pieces_of_whole(events: list[Event]) -> list[tuple[Piece, str, str]]:
 def _pieces_of(
     events: list[Event], titles: list[Event], since: float
 ) -> list[tuple[Piece, str, str]]:
-    texts = {event.number: event.text for event in events}
+    by_number = {event.number: event for event in events}
     stretches = dividing.divide(turns.of(events))
     found = []
     for index, stretch in enumerate(stretches):
@@ -71,7 +71,8 @@ def _pieces_of(
         piece = describing.describe(stretch, given, later)
         asked = next((turn.asked for turn in stretch if turn.has_subject), "")
         subject = [piece.title, asked, *(subject for _, subject, *_ in piece.commits[:10])]
-        concluded = [piece.reason, texts.get(piece.conclusion or 0, "")[:_INDEXED_CHARS]]
+        closing = concluding.text_of(by_number[piece.conclusion]) if piece.conclusion else ""
+        concluded = [piece.reason, closing[:_INDEXED_CHARS]]
         found.append((piece, "\n".join(subject), "\n".join(concluded)))
     return found
 

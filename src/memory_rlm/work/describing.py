@@ -10,7 +10,7 @@ from memory_rlm.capture.quoting import clipped
 from memory_rlm.core.event import BASH_CMD, BY_HOOK, CODE_EDIT, PLAN, Event
 from memory_rlm.store import edited_lines, passages
 from memory_rlm.store.pieces import Piece
-from memory_rlm.work import phrasing, reversals, titles
+from memory_rlm.work import concluding, phrasing, reversals, titles
 from memory_rlm.work.session_state import SessionState
 from memory_rlm.work.turns import Turn, commits_made, is_plan_file, plan_text
 
@@ -50,27 +50,15 @@ def _pull_request_titles(piece: Piece, events: list[Event]) -> list[tuple[int, s
 
 
 def _add_conclusion(piece: Piece, turns: list[Turn]) -> None:
-    """It ends the last turn that did much for the first request, and not a closing chore."""
-    piece.last_reply = next((t.conclusion.number for t in turns[::-1] if t.conclusion), None)
-    most = max(len(turn.edits) for turn in turns)
-    weighty = [t for t in turns if (2 * len(t.edits) >= most if most else t.has_subject)]
-    opening = next((phrasing.subject_words(t.asked[:200]) for t in turns if t.has_subject), set())
-
-    def is_on_subject(turn: Turn) -> bool:
-        said = phrasing.subject_words(turn.conclusion.text[:600] if turn.conclusion else "")
-        return 4 * len(said & opening) >= len(opening) or phrasing.refers_back(turn.asked)
-
-    doing = [turn for turn in turns if turn.edits] or weighty
-    # A change of course after all that was done is the last word.
-    last_turns = turns[turns.index(doing[-1]) :] if doing else turns
-    corrected = [t for t in last_turns if t is not turns[0] and phrasing.changes_course(t.asked)][
-        -1:
-    ]
-    for turn in [*corrected, *filter(is_on_subject, weighty[::-1]), *doing[:1], *turns[::-1]]:
-        if turn.conclusion and (said := phrasing.gist(turn.conclusion.text, _GIST_CHARS)):
-            piece.conclusion, piece.outcome = turn.conclusion.number, said
-            piece.correction = turn.request.number if turn.request and turn in corrected else None
-            break
+    piece.last_reply = next((t.last_reply.number for t in turns[::-1] if t.last_reply), None)
+    corrected = concluding.correction(turns)
+    last_word = corrected.conclusion if corrected else None
+    for event in filter(None, [last_word, *concluding.candidates(turns, piece.title)]):
+        if said := phrasing.gist(concluding.text_of(event), _GIST_CHARS):
+            piece.conclusion, piece.outcome = event.number, said
+            if corrected and corrected.request and event is last_word:
+                piece.correction = corrected.request.number
+            return
 
 
 def _add_reason(piece: Piece, turns: list[Turn]) -> None:
@@ -139,7 +127,6 @@ def describe(turns: list[Turn], given_titles: list[Event], later: list[Event]) -
     written_to = [e for e in events if e.type == CODE_EDIT and not is_plan_file(e)]
     piece.last_edit = written_to[-1].time if written_to else 0
     _add_commits(piece, events)
-    _add_conclusion(piece, turns)
     _add_reason(piece, turns)
     done = [turn for turn in turns if turn.edits or turn.discards]
     piece.is_discarded = bool(edits and not done[-1].edits and not piece.commits)
@@ -160,6 +147,7 @@ def describe(turns: list[Turn], given_titles: list[Event], later: list[Event]) -
         before = [title for event, title in plans if not edits or event.time <= edits[0].time]
         written += [(titles.PLAN, title) for title in before[-1:]]
     piece.title_rank, piece.title = titles.best(turns, written, given_titles, piece.branch)
+    _add_conclusion(piece, turns)
 
     said = [piece.title] if piece.title_rank >= titles.TASK else []
     said += [each for turn in asking[:1] if not turn.is_handed_plan for each in turn.sentences[:3]]

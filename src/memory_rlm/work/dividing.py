@@ -41,7 +41,7 @@ class _Stretch:
 
     def _familiarity(self, turn: Turn) -> float:
         """The share of a request's words that these turns have used."""
-        said = [each.conclusion.text[:3000] for each in self.turns[-4:] if each.conclusion]
+        said = [each.last_reply.text[:3000] for each in self.turns[-4:] if each.last_reply]
         known = phrasing.subject_words(" ".join([*said, *self.files]))
         return len(turn.subject & known.union(*(t.subject for t in self.turns))) / len(turn.subject)
 
@@ -88,7 +88,7 @@ class _Stretch:
         if not (turn.task or coming_files) or familiarity > 0.15 + 0.1 * signs:
             return False
         # A question in passing has an answer that stays with the subject.
-        answer = turn.conclusion.text[:1500] if turn.conclusion else ""
+        answer = turn.last_reply.text[:1500] if turn.last_reply else ""
         return len(self.opening & phrasing.subject_words(answer)) <= signs
 
 

@@ -94,9 +94,22 @@ class Work:
         self.files = list(dict.fromkeys(path for piece in own for path in piece.files))
         editing = [piece for piece in own if piece.files]
         self.branch = (editing or own)[-1].branch
-        # The last piece that did much of it speaks for the whole.
-        most = max(piece.lines_added for piece in own)
-        self.main = [piece for piece in editing or own if 4 * piece.lines_added >= most][-1]
+
+    @cached_property
+    def main(self) -> Piece:
+        """The piece that speaks for the whole: the last that did much of what the title says."""
+        editing = [piece for piece in self.pieces if piece.files] or self.pieces
+        if len(editing) == 1:
+            return editing[0]
+        most = max(piece.lines_added for piece in editing)
+        named = phrasing.subject_words(self.title)
+
+        def fitness(piece: Piece) -> tuple[bool, bool, bool]:
+            said = phrasing.subject_words(f"{piece.title} {piece.outcome}")
+            is_on_subject = 2 * len(named & said) >= len(named)
+            return bool(piece.outcome), is_on_subject, 4 * piece.lines_added >= most
+
+        return max(reversed(editing), key=fitness)
 
     @cached_property
     def commits(self) -> list[Commit]:

@@ -71,13 +71,17 @@ _CHANGES_COURSE = (
     r"(?i)\W*(?:(?:hm+|wait|oh|sorry)\W+)?(?:no\b[,.!]|nah\b|actually,? (?:no|don'?t|let'?s not)\b|"
     r"scratch that|on second thought|i(?:'ve)? changed my mind|(?:undo|revert) (?:that|it|this)\b)"
 )
+_FAILED = (
+    r"(?i)\bstill\b|\b(?:did|does|is)(?: not|n'?t) (?:work|help|fix)|\bsame (?:error|problem|issue)"
+)
+_FAULT = r"(?i)\b(?:fail(?:s|ed|ing)|throws|crash(?:es|ed|ing)|hangs|broken?)\b"
 _SIGN_OFF = (
     r"(?i)^\W*(?:(?:all |that's |it's |we're )?(?:done|good|set|clean|green|fixed|complete)|"
     r"perfect|great|excellent|success|sure|ok(?:ay)?|got it|"
     r"good (?:catch|point|question|call|idea)|"
     r"you'?re (?:absolutely )?right|summary(?: of [\w ]{1,30})?|changes(?: made)?|"
     r"(?:now )?(?:i (?:now )?(?:see|understand|have)|(?:i )?found) (?:it|the [\w ]{1,30}))\W*$|"
-    r"^\W*(?:here(?:'s| is| are)|(?:please )?let me|"
+    r"^\W*(?:here(?:'s| is| are)|(?:please |now,? )?let me|"
     r"(?:would|do) you (?:like|want)|want me|shall i|should i|"
     r"feel free|ready (?:to|for)|committed|pushed)\b|"
     r"^[^:]{0,60}\b(?:tests?|builds?|lint\w*|checks?|everything|changes|ci)\b[^:]{0,40}"
@@ -86,7 +90,25 @@ _SIGN_OFF = (
     r"^\W*(?:clean build|all passes)|^\W*\d+ files? (?:changed|modified)\W*$|"
     r"^\W*(?:the |all )?[\w ]{0,25}(?:is|are) (?:now )?(?:complete|done)\W*$"
 )
+# A sentence that has no other subject than these only says that the work is over.
+_STATUS = (
+    r"(?i)\b(?:pass(?:es|ed|ing)?|completed?|clean|done|successfully|addressed|applied|summary|"
+    r"updated|modified|changed|created)\b"
+)
+_STATUS_STEMS = frozenset(
+    map(
+        stem,
+        """across addressed applied case clean complete created detection e2e final five formatted
+        four green including integration item linted modified package pass properly race resolved
+        successfully thread three two unit updated verified""".split(),
+    )
+)
+_OFFERS_CHOICES = r"(?i)(?:what|how) (?:would|do) you (?:like|want) to (?:do|proceed)\b"
 _NARRATION = r"(?i)\blet me (?!know)|^(?:now,? )?(?:let's|i'll|i need to)\b"
+# The end of a line that was broken only for its length.
+_WRAPPED = (
+    r"(?m)^(?![#|])([^\n]{50,119}[^\s.!?:|])\r?\n[ \t]*(?![-*+>•|#✅]\s|\d+[.)] |[-|#*]|\s|$)"
+)
 _CAUSE = (
     r"(?i)\broot cause|\b(?:issue|problem|bug|reason|cause|culprit)\W{0,3}(?: here)? (?:is|was)\b|"
     r"\bcaused by\b|\b(?:is|was|happens|happened|fail\w+|occurs) because\b|\bturns out\b|"
@@ -143,6 +165,19 @@ def changes_course(request: str) -> bool:
     return re.match(_CHANGES_COURSE, request) is not None
 
 
+def says_it_failed(request: str) -> bool:
+    """Whether it says that what was just done did not help."""
+    return changes_course(request) or re.search(_FAILED, request[:200]) is not None
+
+
+def reports_fault(sentence: str) -> bool:
+    return re.search(_FAULT, sentence) is not None
+
+
+def is_task(sentence: str) -> bool:
+    return sentence.partition(" ")[0].lower().rstrip(":") in _TASK_VERBS
+
+
 def is_foreign(text: str) -> bool:
     """Whether it seems to be in a language whose wordings are not known here."""
     return not text.isascii() and STOP_WORDS.isdisjoint(text.lower().split())
@@ -153,14 +188,14 @@ def stands_alone(sentence: str) -> bool:
     said = sentence.split()
     if not said or not subject_words(sentence):
         return False
-    is_request = said[0].lower().rstrip(":") in _TASK_VERBS or said[0].lower() in _QUESTION_WORDS
+    is_request = is_task(said[0]) or said[0].lower() in _QUESTION_WORDS
     return is_request and not re.search(_POINTS_BACK, " ".join(said[:7]))
 
 
 def sentences(text: str) -> list[str]:
     """Those of a Markdown text, without its headings, code and tables."""
     prose = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text[:6000].replace(FORGOTTEN, "…"))
-    lines = (line.strip() for line in prose.split("\n"))
+    lines = (line.strip() for line in re.sub(_WRAPPED, r"\1 ", prose).split("\n"))
     said = (
         re.sub(r"^(?:[-*>•✅] |\d+[.)] )+|\*\*", "", line)
         for line in lines
@@ -171,13 +206,22 @@ def sentences(text: str) -> list[str]:
     ]
 
 
+def _is_filler(sentence: str) -> bool:
+    is_aside = sentence.startswith("(") and sentence.endswith((")", ")."))
+    if is_aside or re.search(_SIGN_OFF, sentence):
+        return True
+    return bool(re.search(_STATUS, sentence)) and subject_words(sentence) <= _STATUS_STEMS
+
+
 def gist(reply: str, limit: int) -> str:
-    """The start of a reply, without its greetings, sign-offs and offers."""
+    """The start of a reply, without its greetings, asides, sign-offs and offers."""
     kept = ""
     for sentence in sentences(reply):
-        if not re.search(_SIGN_OFF, sentence):
-            separator = " " if kept.endswith((".", "!", "?", ":", "。")) else "; "
-            kept = kept + separator + sentence if kept else sentence
+        if re.match(_OFFERS_CHOICES, sentence):
+            break
+        if not _is_filler(sentence):
+            is_ended = kept.rstrip(')"*').endswith((".", "!", "?", ":", ";", ",", "。"))
+            kept = kept + (" " if is_ended else "; ") + sentence if kept else sentence
             if len(kept) >= limit * 0.6:
                 break
     return clipped(kept.rstrip(":"), limit)[0]

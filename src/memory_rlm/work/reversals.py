@@ -13,6 +13,7 @@ from memory_rlm.store import edited_lines, history, pieces
 from memory_rlm.store.pieces import Piece
 from memory_rlm.store.words import name_parts, stem
 from memory_rlm.work import phrasing
+from memory_rlm.work.turns import is_project_edit
 
 _MAX_EARLIER = 300
 # The share of a piece's lines that a later one must remove to have undone it.
@@ -58,10 +59,10 @@ def taken_back(sentences: list[str]) -> list[list[str]]:
     return found
 
 
-def _by_lines(db: Connection, piece: Piece) -> set[int]:
-    """The pieces many of whose lines it removed."""
+def _lines_lost(db: Connection, piece: Piece) -> Counter[int]:
+    """By an earlier piece's number, how many of its lines this one removed."""
     edits = pieces.events_of(db, piece, [CODE_EDIT]) if piece.files else []
-    changes = [(edit.files[0], *edited_lines.changed_by(edit)) for edit in edits if edit.files]
+    changes = [(e.files[0], *edited_lines.changed_by(e)) for e in edits if is_project_edit(e)]
     # A line that was moved to another file still stands.
     added = {line for _, lines, _ in changes for line in lines}
     removed = {
@@ -72,7 +73,10 @@ def _by_lines(db: Connection, piece: Piece) -> set[int]:
     found = sorted(edited_lines.edits_of(db, removed, piece.started), key=lambda row: row[2])
     writers = {line: event for line, event, _ in found}
     owners = pieces.of_events(db, set(writers.values()))
-    lost = Counter(owners[event] for event in writers.values() if event in owners)
+    return Counter(owners[event] for event in writers.values() if event in owners)
+
+
+def _by_lines(db: Connection, lost: Counter[int]) -> set[int]:
     return {
         each.number
         for each in pieces.by_numbers(db, lost)
@@ -103,7 +107,14 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(phrasing.subject_words(text))
 
 
-def _is_undone_by(earlier: Piece, piece: Piece, thing: list[str]) -> bool:
+def _names(text: str) -> frozenset[str]:
+    """The words with a capital in the middle of a sentence. A heading may give one to all."""
+    if not re.search(r" [a-z]{5}", text):
+        return frozenset()
+    return _words(" ".join(re.findall(r"(?<=[a-z,] )[A-Z]\w+", text)))
+
+
+def _is_undone_by(earlier: Piece, piece: Piece, thing: list[str], lines_lost: int) -> bool:
     """Whether what the piece takes back was the earlier one's subject or choice."""
     dropped = _words(" ".join(thing))
     if any(dropped & _words(" ".join(each)) for each in earlier.drops):
@@ -118,19 +129,19 @@ def _is_undone_by(earlier: Piece, piece: Piece, thing: list[str]) -> bool:
     if not dropped <= subject | _words(earlier.outcome):
         return False
     # A name such as "Redis" is enough if it is what the earlier piece settled on.
-    names = re.findall(r"(?<=[a-z,] )[A-Z]\w+", earlier.outcome[:120])
-    if not earlier.files and dropped <= _words(" ".join(names)):
+    if not earlier.files and dropped <= _names(earlier.outcome[:120]):
         return True
     shared = (_words(f"{piece.title} {piece.asked} {piece.outcome}") - dropped) & subject
+    is_name = not dropped.isdisjoint(_names(earlier.outcome) | _names(earlier.title))
     # Of work that was carried out, the lines tell more than a word in its conclusion.
+    if earlier.files and not is_name and (len(dropped) == 1 or (piece.files and not lines_lost)):
+        return False
     if earlier.files and not dropped <= subject:
-        return len(shared) > 1 and (shares_files or not piece.files)
-    is_name = any(word.capitalize() in earlier.title[1:] + earlier.outcome for word in thing)
-    least = min(max(len(subject - dropped) / 3, 1), 2)
-    return len(shared) >= least and (is_name or len(dropped) > 1 or not earlier.files)
+        return len(shared) > 1
+    return len(shared) >= min(max(len(subject - dropped) / 3, 1), 2)
 
 
-def _by_word(db: Connection, piece: Piece) -> set[int]:
+def _by_word(db: Connection, piece: Piece, lost: Counter[int]) -> set[int]:
     undone: set[int] = set()
     for thing in piece.drops:
         quoted = [f'"{word}"' for word in thing]
@@ -139,14 +150,15 @@ def _by_word(db: Connection, piece: Piece) -> set[int]:
         numbers = history.as_json(pieces.with_words(db, expression, _MAX_EARLIER))
         clauses = "WHERE p.number IN (SELECT value FROM json_each(?)) AND +p.ended <= ?"
         earlier = pieces.select(db, clauses, [numbers, piece.started])
-        found = [each for each in earlier if _is_undone_by(each, piece, thing)]
+        found = [each for each in earlier if _is_undone_by(each, piece, thing, lost[each.number])]
         if len({each.work for each in found}) <= _MAX_NAMESAKES:
             undone.update(each.number for each in found)
     return undone
 
 
 def undone_by(db: Connection, piece: Piece) -> set[int]:
-    undone = _by_lines(db, piece) | _by_deletion(db, piece) | _by_word(db, piece)
+    lost = _lines_lost(db, piece)
+    undone = _by_lines(db, lost) | _by_deletion(db, piece) | _by_word(db, piece, lost)
     # Carrying a plan out does not undo it, whatever the plan removes.
     planning = (each for each in pieces.by_numbers(db, undone) if each.plan_title == piece.title)
     return undone - {piece.number, *(each.number for each in planning)}

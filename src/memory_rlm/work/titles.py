@@ -24,6 +24,7 @@ _LASTING_BRANCH = (
     r"(?i)main|master|trunk|dev(?:el\w*)?|stag(?:e|ing)|next|hotfix|prod(?:uction)?|stable|"
     r"release(?:/.*|[-_]?v?[\dx.]*)|v?\d[\dx.]*"
 )
+_FIRST_CLAUSES = r"([^(]{45,})(?:[,;.?] | [-—] | \()"
 _SECTIONS = ("context", "overview", "summary", "goal", "problem", "background", "objective")
 _FOLLOW_UP_COMMIT = (
     r"(?i)\b(?:review|feedback|comments|lint\w*|\w*fmt|format(?:ting)?|typos?|wip|nits?|fixup)\b|"
@@ -32,7 +33,10 @@ _FOLLOW_UP_COMMIT = (
 
 
 def _tidy(text: str) -> str:
-    line = clipped(text.replace("**", ""), MAX_CHARS)[0].rstrip(".:,; ")
+    line, is_cut = clipped(text.replace("**", ""), MAX_CHARS)
+    if is_cut and (clause := re.match(_FIRST_CLAUSES, line)) and clause[1].count("`") % 2 == 0:
+        line = clause[1]
+    line = line.rstrip(".:,; ")
     first = line.partition(" ")[0]
     return line[:1].upper() + line[1:] if first.isalpha() and first.islower() else line
 
@@ -67,6 +71,8 @@ def _of_task(turn: Turn) -> str:
 
 
 def _is_remark(turn: Turn, sentence: str) -> bool:
+    if phrasing.refers_back(sentence) or sentence.lower().startswith(("however", "just ")):
+        return False
     return _is_telling(sentence, 4) or (_is_telling(sentence) and turn.is_taken_up(sentence))
 
 
@@ -80,6 +86,16 @@ def _is_statement(turn: Turn) -> bool:
         and turn.is_taken_up(text)
         and not phrasing.refers_back(text)
     )
+
+
+def _of_plain_opening(turn: Turn) -> str:
+    """A task or a complaint in everyday words, such as "the tests on main are failing"."""
+    first = "".join(turn.sentences[:1])
+    is_request = phrasing.reports_fault(first) or phrasing.is_task(first)
+    is_whole = 4 < len(first.split()) < 16 and not re.search(
+        r"(?i)\b(?:it|th[ie]se?|that)\b", first
+    )
+    return _tidy(first.partition(" http")[0]) if is_request and is_whole else ""
 
 
 def _of_reply(turn: Turn) -> str:
@@ -155,5 +171,6 @@ def best(
         # "Fix the VAT" has too few words to open a piece in the middle of a session.
         short = (s for turn in turns[:1] for s in turn.sentences if turn.is_taken_up(s))
         remark = next(chain(remarks, filter(_is_telling, reports), short), "")
+        found += [(REMARK, _of_plain_opening(turn)) for turn in turns[:1] if turn.replies]
         found += [(REMARK, _tidy(remark)), (CHORE, _of_chore(turns, branch))]
     return max((each for each in found if each[1]), key=lambda each: each[0], default=(NONE, ""))

@@ -50,6 +50,12 @@ def is_plan_file(edit: Event) -> bool:
     return any(path.endswith(".md") and re.search(_PLAN_FILE, path) for path in edit.files)
 
 
+def is_project_edit(event: Event) -> bool:
+    """A plan is not part of the work that it describes."""
+    is_edit = event.type == CODE_EDIT and any(map(is_project_file, event.files))
+    return is_edit and not is_plan_file(event)
+
+
 def commits_made(event: Event) -> list[tuple[str, str]]:
     """The id and subject of each commit that git reported."""
     if not event.command or "git " not in event.command or "] " not in event.output:
@@ -126,14 +132,7 @@ class Turn:
 
     @cached_property
     def edits(self) -> list[Event]:
-        """Those of the project's files, but for plans."""
-        return [
-            event
-            for event in self.events
-            if event.type == CODE_EDIT
-            and any(map(is_project_file, event.files))
-            and not is_plan_file(event)
-        ]
+        return [event for event in self.events if is_project_edit(event)]
 
     @property
     def files(self) -> list[str]:
@@ -154,9 +153,15 @@ class Turn:
         return [event for event in self.events if event.type == EXPLANATION and not event.agent]
 
     @cached_property
-    def conclusion(self) -> Event | None:
-        """The last reply that is more than narration."""
+    def last_reply(self) -> Event | None:
+        """The last that is more than narration."""
         return next((e for e in reversed(self.replies) if not phrasing.is_narration(e.text)), None)
+
+    @cached_property
+    def conclusion(self) -> Event | None:
+        """What was said before the last edit was said along the way."""
+        reply = self.last_reply
+        return None if reply and self.edits and reply.time < self.edits[-1].time else reply
 
     @property
     def is_finished(self) -> bool:

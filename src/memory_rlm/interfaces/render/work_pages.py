@@ -6,7 +6,7 @@ from memory_rlm.core.event import REQUEST, Event, short_id
 from memory_rlm.interfaces.render import work_log
 from memory_rlm.store import history
 from memory_rlm.store.pieces import Piece
-from memory_rlm.work import phrasing, reasons, session_state, turns
+from memory_rlm.work import concluding, phrasing, reasons, session_state, turns
 from memory_rlm.work.log import Log, Work
 from memory_rlm.work.turns import Turn
 
@@ -114,7 +114,10 @@ def handoff(log: Log, work: Work) -> list[str]:
         "Quoted text is what was said then. Check it against the code before relying on it.",
         *_section("Goal", goal),
         *_section("Left open", left),
-        *_section("Where it stands", [line for e in concluded for line in _whole(e, e.text, 1500)]),
+        *_section(
+            "Where it stands",
+            [line for e in concluded for line in _whole(e, concluding.text_of(e), 1500)],
+        ),
         *_section("Cause found", [f"“{work.reason}”"] if work.reason else []),
         *_section("Later requests", steering[-12:]),
         *_section("Rejected", rejected),
