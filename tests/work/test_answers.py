@@ -36,6 +36,19 @@ def test_recall_gives_the_cause_and_not_the_narration_from_a_first_prompt(cause)
     assert "ledger lock twice" in text and "Let me" not in text
 
 
+@pytest.mark.parametrize(
+    ("prompt", "is_recalled"),
+    [
+        ("the nightly settlement job hangs again", True),
+        ("which ledger lock is taken twice?", False),
+        ("could we do that for the nightly settlement job?", False),
+    ],
+)
+def test_a_later_prompt_recalls_only_work_that_it_names(cause, prompt, is_recalled):
+    cause.prompt("add a CSV export for orders")
+    assert ("ledger lock twice" in context_of(cause.prompt(prompt))) == is_recalled
+
+
 def test_a_weak_note_does_not_come_before_the_answer(cause):
     for number in range(12):
         cause.remember(f"Job {number} runs on worker {number} of pool {number * 7}")

@@ -17,6 +17,7 @@ _MAX_PASSAGES = 8
 _MAX_POINTED_WORDS = 12
 _MIN_SHARED_WORDS = 2
 _SHORT_CHARS = 120
+_MARKUP = r"#+ |```\w*|^\W*[|-]|(?:\| ?:?-{3,}:? ?)+\| "
 
 # An event, with the words that are taken from it.
 Said = tuple[Event, str]
@@ -32,7 +33,7 @@ def _best_passage(db: Connection, keys: list[int]) -> list[Said]:
             continue
         _, text = passages.of(event)[passages.index_of(key)]
         if plan_text(event) or (event.type != REQUEST and not phrasing.is_narration(text)):
-            return [(event, phrasing.gist(re.sub(r"#+ |```\w*|^\W*[|-]", "", text), 1500) or text)]
+            return [(event, phrasing.gist(re.sub(_MARKUP, "", text), 1500) or text)]
         reply = event.type == REQUEST and history.last_reply_to(db, event)
         if reply and reply.still_stands and (answer := phrasing.gist(reply.text, 500)):
             return [(event, authorship.gist(event)[:200]), (reply, answer)]

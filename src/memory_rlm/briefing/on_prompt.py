@@ -39,6 +39,8 @@ _ASKS_ABOUT_PAST = (
     r"remind me|the other day|(?:earlier|previous|another) session\b.{0,20}\bwe)\b"
 )
 _MIN_TELLING_NEARNESS = 0.4
+# In the middle of a session, a work must be about the prompt, and not just mention its words.
+_MIN_LATER_NEARNESS = 0.55
 _WIDTHS = (240, 480)
 
 
@@ -122,9 +124,8 @@ def _turns_elsewhere(prompt: Event, matches: Matches) -> bool:
     if re.search(_ASKS_ABOUT_PAST, prompt.text[:300]):
         return True
     used = [p for p, events in matches.absent_events.items() if events != {prompt.number}]
-    return 1 - matches.weight_of(used) >= ranking.MIN_NEW_SHARE and not phrasing.refers_back(
-        prompt.text
-    )
+    is_follow_up = phrasing.refers_back(prompt.text) or phrasing.points_back(prompt.text)
+    return 1 - matches.weight_of(used) >= ranking.MIN_NEW_SHARE and not is_follow_up
 
 
 def _is_about_another_ticket(prompt: Event, piece: Piece) -> bool:
@@ -147,6 +148,7 @@ def _convincing(
         for each in related
         if each.likelihood >= least
         and (each.shared_words >= _MIN_WORDS or each.has_vectors)
+        and (is_opening or each.named_words >= _MIN_WORDS or each.near >= _MIN_LATER_NEARNESS)
         and not recall.is_held(each.piece.session_id, each.piece.started)
         and not (each.piece.plan_title and each.piece.plan_title in plans)
         and (is_question or not each.is_routine)

@@ -28,7 +28,8 @@ class Related:
         self.piece = piece
         self.keys = keys
         self.has_vectors = False
-        self.shared_words = 0
+        # How many of the prompt's words it has, and how many of them in its title or request.
+        self.shared_words = self.named_words = 0
         # Shares of the prompt: in the piece's description, in its best passage, and in the memory.
         self.described = self.passage = self.familiar = 0.0
         # The share of the piece's title or request that the prompt has.
@@ -93,7 +94,8 @@ def find(matches: Matches, text: str, near: Nearness, held: set[int]) -> list[Re
         each.described = shares.get(piece.number, 0)
         each.passage = max(map(matches.own, each.keys), default=0)
         each.familiar = _familiarity(matches)
-        names = map(phrasing.subject_words, (piece.title, piece.asked))
+        names = [phrasing.subject_words(name) for name in (piece.title, piece.asked)]
+        each.named_words = len(asked & set.union(*names))
         each.title = max(len(name & asked) / (len(name) + 1) for name in names)
         each.size = math.log10(max(matches.total, 100) / 100)
         each.length = math.log(max(len(matches.single_words) / _USUAL_WORDS, 1))

@@ -160,6 +160,11 @@ def refers_back(request: str) -> bool:
     return re.match(_REFERS_BACK, request) is not None
 
 
+def points_back(request: str) -> bool:
+    """Whether its first words speak of "it" or "that"."""
+    return re.search(_POINTS_BACK, " ".join(request[:200].split()[:7])) is not None
+
+
 def changes_course(request: str) -> bool:
     """Whether it turns down what was just done or proposed."""
     return re.match(_CHANGES_COURSE, request) is not None
@@ -189,7 +194,7 @@ def stands_alone(sentence: str) -> bool:
     if not said or not subject_words(sentence):
         return False
     is_request = is_task(said[0]) or said[0].lower() in _QUESTION_WORDS
-    return is_request and not re.search(_POINTS_BACK, " ".join(said[:7]))
+    return is_request and not points_back(sentence)
 
 
 def sentences(text: str) -> list[str]:
