@@ -131,8 +131,9 @@ def _reverted_subject(subject: str) -> str | None:
     return said[2] if said[1] == "Revert" else f'Revert "{said[2]}"'
 
 
-def _record(project: Project, db: Connection, change: Change, forgotten: dict[str, float]) -> None:
-    parts = makers_of(db, change)
+def _record(
+    project: Project, db: Connection, change: Change, parts: list[Part], forgotten: dict[str, float]
+) -> None:
     db.executemany(
         "INSERT OR REPLACE INTO commit_links"
         " SELECT session, time, ?, ? FROM events WHERE number = ?",
@@ -232,13 +233,15 @@ def update(
     for batch, changes in zip(batches, results, strict=True):
         if time.monotonic() > deadline and len(changes) < len(batch):
             return False
+        # The slow part is done while hooks are free to write.
+        makers = [makers_of(db, change) for change in changes]
         with Transaction(db):
             rows = [(commit, reachable[commit], commit in merged) for commit in batch]
             db.executemany(
                 "INSERT OR IGNORE INTO commits (id, time, merged) VALUES (?, ?, ?)", rows
             )
             forgotten = tombstones.load(project, db)
-            for change in changes:
-                _record(project, db, change, forgotten)
+            for change, parts in zip(changes, makers, strict=True):
+                _record(project, db, change, parts, forgotten)
     set_meta(db, key, tips)
     return True
