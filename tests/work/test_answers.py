@@ -40,11 +40,12 @@ def test_recall_gives_the_cause_and_not_the_narration_from_a_first_prompt(cause)
     ("prompt", "is_recalled"),
     [
         ("the nightly settlement job hangs again", True),
-        ("which ledger lock is taken twice?", False),
+        ("does settlement take the ledger lock twice?", True),
+        ("is there a lock on the ledger?", False),
         ("could we do that for the nightly settlement job?", False),
     ],
 )
-def test_a_later_prompt_recalls_only_work_that_it_names(cause, prompt, is_recalled):
+def test_a_later_prompt_recalls_only_work_that_it_is_about(cause, prompt, is_recalled):
     cause.prompt("add a CSV export for orders")
     assert ("ledger lock twice" in context_of(cause.prompt(prompt))) == is_recalled
 

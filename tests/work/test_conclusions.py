@@ -77,8 +77,13 @@ def test_asides_and_status_lines_are_left_out(session, logged, reply):
     assert logged()[0]["outcome"] == REPORT
 
 
-def test_wrapped_lines_are_joined_and_list_items_kept_apart(session, logged):
-    first = "The invoice export now streams its rows to the client, as"
-    reply = f"{first}\n`csv_line` gives them\n- one query\n- no buffer"
-    session("a").turn(ASKED, reply, export=STREAM)
-    assert logged()[0]["outcome"] == f"{first} `csv_line` gives them; one query; no buffer"
+@pytest.mark.parametrize("indent", ["", "  "])
+def test_wrapped_lines_are_joined_and_list_items_kept_apart(session, logged, indent):
+    lines = [
+        "The invoice export now streams its rows to the client, as",
+        "`csv_line` gives them, so that no invoice is ever kept in",
+        "memory",
+    ]
+    wrapped = f"\n{indent}".join(lines)
+    session("a").turn(ASKED, f"{wrapped}\n- one query\n- no buffer", export=STREAM)
+    assert logged()[0]["outcome"] == f"{' '.join(lines)}; one query; no buffer"

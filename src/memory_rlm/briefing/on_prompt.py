@@ -39,8 +39,7 @@ _ASKS_ABOUT_PAST = (
     r"remind me|the other day|(?:earlier|previous|another) session\b.{0,20}\bwe)\b"
 )
 _MIN_TELLING_NEARNESS = 0.4
-# In the middle of a session, a work must be about the prompt, and not just mention its words.
-_MIN_LATER_NEARNESS = 0.55
+_MIN_LATER_WORDS, _MIN_LATER_NEARNESS = 4, 0.55
 _WIDTHS = (240, 480)
 
 
@@ -134,6 +133,15 @@ def _is_about_another_ticket(prompt: Event, piece: Piece) -> bool:
     return bool(asked and named and asked.isdisjoint(named) and not plan_text(prompt))
 
 
+def _is_its_subject(work: Related) -> bool:
+    """In the middle of a session, a few words that a work merely mentions are not enough."""
+    return (
+        work.named_words >= _MIN_WORDS
+        or work.shared_words >= _MIN_LATER_WORDS
+        or work.near >= _MIN_LATER_NEARNESS
+    )
+
+
 def _convincing(
     recall: Recall, prompt: Event, related: list[Related], held: set[int]
 ) -> list[Related]:
@@ -148,7 +156,7 @@ def _convincing(
         for each in related
         if each.likelihood >= least
         and (each.shared_words >= _MIN_WORDS or each.has_vectors)
-        and (is_opening or each.named_words >= _MIN_WORDS or each.near >= _MIN_LATER_NEARNESS)
+        and (is_opening or _is_its_subject(each))
         and not recall.is_held(each.piece.session_id, each.piece.started)
         and not (each.piece.plan_title and each.piece.plan_title in plans)
         and (is_question or not each.is_routine)

@@ -77,7 +77,7 @@ _FAILED = (
 _FAULT = r"(?i)\b(?:fail(?:s|ed|ing)|throws|crash(?:es|ed|ing)|hangs|broken?)\b"
 _SIGN_OFF = (
     r"(?i)^\W*(?:(?:all |that's |it's |we're )?(?:done|good|set|clean|green|fixed|complete)|"
-    r"perfect|great|excellent|success|sure|ok(?:ay)?|got it|"
+    r"perfect|great|excellent|success|looks good|sure|ok(?:ay)?|got it|"
     r"good (?:catch|point|question|call|idea)|"
     r"you'?re (?:absolutely )?right|summary(?: of [\w ]{1,30})?|changes(?: made)?|"
     r"(?:now )?(?:i (?:now )?(?:see|understand|have)|(?:i )?found) (?:it|the [\w ]{1,30}))\W*$|"
@@ -107,7 +107,7 @@ _OFFERS_CHOICES = r"(?i)(?:what|how) (?:would|do) you (?:like|want) to (?:do|pro
 _NARRATION = r"(?i)\blet me (?!know)|^(?:now,? )?(?:let's|i'll|i need to)\b"
 # The end of a line that was broken only for its length.
 _WRAPPED = (
-    r"(?m)^(?![#|])([^\n]{50,119}[^\s.!?:|])\r?\n[ \t]*(?![-*+>•|#✅]\s|\d+[.)] |[-|#*]|\s|$)"
+    r"(?m)^(?![#|])([^\n]{50,119}[^\s.!?:|])\r?\n(?![ \t]*(?:[+>•✅]\s|\d+[.)] |[-|#*]|\r?$))"
 )
 _CAUSE = (
     r"(?i)\broot cause|\b(?:issue|problem|bug|reason|cause|culprit)\W{0,3}(?: here)? (?:is|was)\b|"
