@@ -21,6 +21,11 @@ function M.lines(buffer)
   end
 end
 
+local function rereads_silently(buffer, name)
+  local autoread = vim.fn.getbufvar(buffer, "&autoread") == 1
+  return autoread and not vim.bo[buffer].modified and vim.fn.filereadable(name) == 1
+end
+
 --- Load a file. Its name goes to functions only, never into a command line.
 function M.load(name)
   local buffer = vim.fn.bufadd(name)
@@ -34,6 +39,9 @@ function M.load(name)
       error(problem, 0)
     end
     vim.bo[buffer].buflisted = true
+  elseif rereads_silently(buffer, name) then
+    -- The agent may have just changed the file, and Neovim looks only when it gets the focus.
+    vim.cmd("silent checktime " .. buffer)
   end
   return buffer
 end

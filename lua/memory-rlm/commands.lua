@@ -49,7 +49,8 @@ local function list(root, title, rows)
     local row = rows[vim.fn.line(".")]
     if row.file then
       display.close(window)
-      buffers.show(buffers.load(vim.fs.joinpath(root, row.file)), row.line)
+      local file = buffers.load(vim.fs.joinpath(root, row.file))
+      vim.api.nvim_set_current_win(buffers.show(file, row.line))
     elseif row.id then
       show(root, row.id)
     end

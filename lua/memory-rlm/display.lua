@@ -4,6 +4,20 @@ local M = {}
 
 local MAX_WIDTH = 100
 
+--- It would cover the code, and `q` would no longer reach it.
+local function close_once_left(window)
+  vim.api.nvim_create_autocmd("WinEnter", {
+    callback = function()
+      if vim.api.nvim_win_get_config(0).relative == "" then
+        vim.schedule(function()
+          pcall(M.close, window)
+        end)
+        return true
+      end
+    end,
+  })
+end
+
 --- A floating window that `q` closes. Unless `is_entered`, it sits in a corner and takes no keys.
 function M.float(title, text, is_entered)
   local buffer = vim.api.nvim_create_buf(false, true)
@@ -27,6 +41,9 @@ function M.float(title, text, is_entered)
   local height = vim.api.nvim_win_text_height(window, {}).all
   vim.api.nvim_win_set_height(window, math.max(math.min(height, vim.o.lines - 6), 1))
   vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buffer, nowait = true })
+  if is_entered then
+    close_once_left(window)
+  end
   return window, buffer
 end
 

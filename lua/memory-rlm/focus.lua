@@ -14,6 +14,8 @@ local FRESH_SECONDS = 30
 
 -- False while the terminal says that another of its windows has the keyboard.
 M.has_keyboard = true
+-- After CTRL-Z only the interface stops, and requests are still answered.
+M.is_suspended = false
 
 -- By buffer: its place in the order of visits.
 local visits, visit_count = {}, 0
@@ -132,11 +134,14 @@ function M.follow()
   end
   on({ "BufEnter", "WinEnter", "InsertEnter", "DirChanged" }, enter)
   on({ "FocusGained", "VimResume" }, function()
-    M.has_keyboard = true
+    M.has_keyboard, M.is_suspended = true, false
     enter()
   end)
   on("FocusLost", function()
     M.has_keyboard = false
+  end)
+  on("VimSuspend", function()
+    M.has_keyboard, M.is_suspended = false, true
   end)
   on({ "BufReadPost", "BufWritePost", "BufFilePost" }, function(event)
     asked[vim.api.nvim_buf_get_name(event.buf)] = nil

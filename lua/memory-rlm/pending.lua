@@ -1,9 +1,12 @@
 -- The one question or proposed edit that waits for the person. The editor carries on meanwhile.
 
 local display = require("memory-rlm.display")
+local focus = require("memory-rlm.focus")
 local record = require("memory-rlm.record")
 
 local M = {}
+
+local LOOK_MS = 100
 
 --- The keys that setup() has mapped.
 M.keys = {}
@@ -23,7 +26,7 @@ function M.finish(item, outcome, words)
   end
 end
 
---- The timer cannot run while the editor is stopped, so the clock is checked as well.
+--- What waits, unless its time is up or the agent has gone.
 local function current()
   if waiting then
     local has_agent = vim.api.nvim_get_chan_info(waiting.channel).id
@@ -34,17 +37,25 @@ local function current()
   return waiting
 end
 
+local function watch(item)
+  if current() == item then
+    vim.defer_fn(function()
+      watch(item)
+    end, LOOK_MS)
+  end
+end
+
 --- `show` displays the item, and gives it `clear` and `accept`, and to a question `answer`.
 function M.begin(request, show)
   if current() then
     error("the user has yet to answer an earlier question or edit", 0)
+  elseif focus.is_suspended then
+    error("the user has suspended Neovim and would not see it; ask in the conversation", 0)
   end
   local item = { channel = request.channel, deadline = record.now() + request.seconds }
   show(item)
   waiting = item
-  vim.defer_fn(function()
-    M.finish(item, "expired")
-  end, request.seconds * 1000)
+  watch(item)
 end
 
 local function with_waiting(act)

@@ -38,6 +38,11 @@ local function draw(buffer, window, edit)
     pending.hint("reject")
   )
   table.insert(ghosts, { { hint, "Comment" } })
+  -- Neovim cannot scroll through more virtual lines than the window has rows.
+  local room = vim.fn.winheight(window) - 1
+  if #ghosts > room then
+    error(("the edit takes %d rows, and %d fit; propose it in parts"):format(#ghosts, room), 0)
+  end
   if edit.stop > edit.start then
     vim.api.nvim_buf_set_extmark(buffer, namespace, edit.start, 0, {
       end_row = edit.stop - 1,
@@ -54,6 +59,8 @@ local function draw(buffer, window, edit)
     vim.cmd("normal! zvzz")
     if is_on_top then
       vim.fn.winrestview({ topfill = #ghosts })
+    elseif vim.fn.winline() + #ghosts > room + 1 then
+      vim.cmd("normal! zt")
     end
   end)
 end

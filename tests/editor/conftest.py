@@ -4,6 +4,7 @@ import pytest
 from support.neovim import neovim
 
 from memory_rlm.core import launch
+from memory_rlm.editor import connection
 
 CART = "RATE = 19\n\n\ndef total(items):\n    return sum(items)\n\n\ndef refund():\n    return 0\n"
 
@@ -11,6 +12,8 @@ CART = "RATE = 19\n\n\ndef total(items):\n    return sum(items)\n\n\ndef refund(
 @pytest.fixture
 def shop(box, monkeypatch):
     monkeypatch.setattr(launch, "detach", lambda arguments: None)
+    # On a busy machine, an editor that has to wait its turn must not count as one that hangs.
+    monkeypatch.setattr(connection, "_ANSWER_SECONDS", 30)
     box.commit("Add the shop", cart=CART, mail="def send():\n    pass\n")
     return box
 

@@ -83,6 +83,18 @@ def test_search_lists_results_that_open(vim, shop):
     vim.run("Memory nonsense", until="one of accept")
 
 
+def test_lists_close_when_the_person_is_back_in_the_code(vim, shop):
+    shop.cli("index")
+    vim.run("Memory", until="No note")
+    vim.keys("<C-w>p")
+    wait_until(lambda: not vim.shown())
+    vim.run("Memory", until="No note")
+    vim.run("Memory search send", until="[mail.py:1]")
+    vim.keys("<CR>")
+    assert vim.api.current.line == "def send():"
+    wait_until(lambda: not vim.shown())
+
+
 def test_a_selection_becomes_a_note_on_its_symbol(vim, shop):
     vim.api.current.buffer[4] = f"    return sum(items)  # {TOKEN}"
     vim.run("5Memory remember - never round here", until="n1")

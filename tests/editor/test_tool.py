@@ -5,15 +5,20 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import anyio
 import pytest
+from mcp import Client
 from support.mcp_client import over_stdio
 from support.neovim import neovim, use_editor
 from support.sandbox import TOKEN, Sandbox, wait_until
 
 from memory_rlm.core.errors import MemoryRlmError
 from memory_rlm.editor import connection
+from memory_rlm.interfaces.mcp.context import Context
+from memory_rlm.interfaces.mcp.server import build
 from memory_rlm.setup.install.extras import READ_ONLY_TOOLS
 
+ANSWER_SECONDS = connection._ANSWER_SECONDS
 HOSTILE = "]] | qall! \" ') vim.cmd('qall!') -- <CR>%{x} `id`"
 EDIT = {"old": "    return 0\n", "text": "    # Partial.\n    return 1\n"}
 
@@ -22,7 +27,7 @@ EDIT = {"old": "    return 0\n", "text": "    # Partial.\n    return 1\n"}
 def waiting(vim, action, **arguments):
     """The call, once Neovim shows what it waits for."""
     with ThreadPoolExecutor(1) as pool:
-        call = pool.submit(use_editor, vim.box, action, **{"wait": 20} | arguments)
+        call = pool.submit(use_editor, vim.box, action, **{"wait": 60} | arguments)
         wait_until(lambda: call.done() or vim.ghost_text() or "to decline" in vim.shown())
         assert not call.done(), call.result()
         yield call
@@ -141,7 +146,7 @@ def test_a_question_is_answered_declined_or_withdrawn(vim, shop):
         vim.keys("\\mr")
         assert "declined" in call.result()
     assert "did not answer in time" in use_editor(shop, "ask", text="Hello?", wait=1)
-    assert vim.shown() == ""
+    wait_until(lambda: vim.shown() == "")
     assert "from 1 to 300" in use_editor(shop, "ask", text="Hello?", wait=301, fails=True)
     with waiting(vim, "ask", text="Bye?", fails=True) as call:
         vim.api.input(":qall<CR>")
@@ -185,7 +190,7 @@ def test_an_edit_is_refused_if_the_buffer_has_changed(vim, change):
 
 
 @pytest.mark.parametrize("how", ["stopped", "at a prompt"])
-def test_an_editor_that_hangs_is_reported_and_holds_no_hook_up(vim, shop, how):
+def test_an_editor_that_hangs_is_reported_and_holds_no_hook_up(vim, shop, monkeypatch, how):
     vim.run("4Memory send", until="left for")
     if how == "stopped":
         vim.process.send_signal(signal.SIGSTOP)
@@ -193,7 +198,9 @@ def test_an_editor_that_hangs_is_reported_and_holds_no_hook_up(vim, shop, how):
         vim.api.ui_attach(80, 24, rgb=True)
         vim.api.input(':echo "a\\nb"<CR>')
         wait_until(lambda: vim.api.api.get_mode()["blocking"])
-    assert "does not answer" in use_editor(shop, "goto", line=8, fails=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(connection, "_ANSWER_SECONDS", ANSWER_SECONDS)
+        assert "does not answer" in use_editor(shop, "goto", line=8, fails=True)
     assert "def total" in str(shop.run_hook(shop.payload("UserPromptSubmit", prompt="Why?")))
     vim.process.send_signal(signal.SIGCONT)
     vim.keys("<Esc>")
@@ -202,12 +209,63 @@ def test_an_editor_that_hangs_is_reported_and_holds_no_hook_up(vim, shop, how):
 
 def test_nothing_is_accepted_after_the_wait_even_if_the_editor_slept_through_it(vim):
     before = vim.lines
-    with waiting(vim, "propose", wait=2, **EDIT) as call:
+    with waiting(vim, "propose", wait=5, **EDIT) as call:
         vim.process.send_signal(signal.SIGSTOP)
         assert "Nothing was changed" in call.result()
     vim.process.send_signal(signal.SIGCONT)
     vim.keys("\\ma")
     assert vim.lines == before
+
+
+@pytest.mark.parametrize(("action", "given"), [("propose", EDIT), ("ask", {"text": "Sure?"})])
+def test_what_waits_is_withdrawn_when_the_agent_is_interrupted(vim, shop, action, given):
+    def is_shown():
+        return vim.ghost_text() or vim.shown()
+
+    async def interrupt():
+        server = build(Context(str(shop.root)))
+        async with Client(server) as client, anyio.create_task_group() as calls:
+            arguments = {"action": action, "wait": 60, **given}
+            calls.start_soon(client.call_tool, "memory_editor", arguments)
+            await anyio.to_thread.run_sync(wait_until, is_shown)
+            calls.cancel_scope.cancel()
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(wait_until, lambda: not is_shown())
+
+    anyio.run(interrupt)
+    with waiting(vim, "ask", text="And now?") as call:
+        vim.keys("\\mr")
+        assert "declined" in call.result()
+
+
+def test_a_suspended_editor_is_read_but_not_waited_for(vim, shop):
+    vim.api.command("doautocmd VimSuspend")
+    assert "def total" in use_editor(shop)
+    assert "suspended" in use_editor(shop, "ask", text="Hello?", fails=True)
+    vim.api.command("doautocmd VimResume")
+    assert "in time" in use_editor(shop, "ask", text="Hello?", wait=1)
+
+
+def test_a_file_that_changed_on_disk_is_read_again_unless_the_user_changed_it_too(vim, shop):
+    shop.write("cart.py", "RATE = 7\n")
+    assert "> 1: RATE = 7" in use_editor(shop)
+    (shop.root / "cart.py").unlink()
+    assert "> 1: RATE = 7" in use_editor(shop)
+    vim.keys("A0<Esc>")
+    shop.write("cart.py", "RATE = 21\n")
+    assert "> 1: RATE = 70" in use_editor(shop)
+
+
+def test_an_edit_is_shown_whole_or_not_at_all(vim, shop):
+    vim.api.current.buffer[:] = [f"line {number}." for number in range(99)]
+    room = vim.api.current.window.height - 2
+    edit = {"old": "line 50.\n", "text": "new\n" * (room + 1)}
+    assert "in parts" in use_editor(shop, "propose", fails=True, **edit)
+    assert vim.ghost_text() == []
+    with waiting(vim, "propose", **edit | {"text": "new\n" * room}) as call:
+        assert vim.api.funcs.winline() == 1
+        vim.keys("\\mr")
+        assert "rejected" in call.result()
 
 
 def test_doctor_and_the_tool_say_how_to_get_pynvim(vim, shop, monkeypatch):

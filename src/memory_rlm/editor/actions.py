@@ -18,7 +18,6 @@ _SELECTION_CHARS = 3000
 _LINE_CHARS = 1000
 _MAX_WORDS_CHARS = 2000
 _MAX_DIAGNOSTICS = 100
-_MAX_PROPOSED_LINES = 100
 _MAX_PROPOSED_CHARS = 10_000
 _DIAGNOSTIC = re.compile(r"\s*(\d{1,9}):\s*(?:(error|warn|info|hint)(?:ing)?:)?(.*\S.*)", re.S)
 _PROPOSAL_OUTCOMES = {
@@ -185,10 +184,9 @@ class Actions:
             raise MemoryRlmError("that edit changes nothing")
         if raw[start:end] != shown[start:end]:
             raise MemoryRlmError("those lines hold redacted text, which the edit would overwrite")
-        if len(lines) > _MAX_PROPOSED_LINES or len(new) > _MAX_PROPOSED_CHARS:
+        if len(new) > _MAX_PROPOSED_CHARS:
             raise MemoryRlmError(
-                f"an edit can have {_MAX_PROPOSED_LINES} new lines and "
-                f"{_MAX_PROPOSED_CHARS:,} characters; propose it in parts"
+                f"an edit can have {_MAX_PROPOSED_CHARS:,} characters; propose it in parts"
             )
         change = {"start": start, "stop": end, "lines": lines, "tick": buffer["tick"]}
         outcome, error = self._editor.await_person("propose", seconds, name=name, **change)

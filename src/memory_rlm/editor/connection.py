@@ -4,8 +4,10 @@ import errno
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from typing import Any
+
+import anyio.from_thread
 
 from memory_rlm.core import editors
 from memory_rlm.core.errors import MemoryRlmError
@@ -13,6 +15,8 @@ from memory_rlm.core.project import Project
 from memory_rlm.editor import extra
 
 _ANSWER_SECONDS = 0.6
+_LOOK_SECONDS = 0.2
+_GRACE_SECONDS = 0.6
 # The only Lua that is ever sent. All else is an argument.
 _ENTRY = "return require('memory-rlm.agent').handle(...)"
 # After many calls a stopped editor takes no more connections, which shows only on using one.
@@ -43,21 +47,19 @@ class Connection:
 
     @contextmanager
     def _within(self, seconds: float) -> Iterator[None]:
-        """pynvim has no timeouts, but its loop can be stopped from another thread."""
-        is_late = threading.Event()
+        """pynvim has no timeouts, but its loop can be stopped."""
+        is_late = False
 
         def stop() -> None:
-            is_late.set()
-            with suppress(RuntimeError):  # The answer came just now, and the loop is closed.
-                self._session.threadsafe_call(self._session.stop)
+            nonlocal is_late
+            is_late = True
+            self._session.stop()
 
-        timer = threading.Timer(seconds, stop)
-        timer.daemon = True
-        timer.start()
+        timer = self._session.loop._loop.call_later(seconds, stop)
         try:
             yield
         except (OSError, EOFError) as error:
-            hangs = is_late.is_set() or getattr(error, "errno", None) in _SOCKET_IS_FULL
+            hangs = is_late or getattr(error, "errno", None) in _SOCKET_IS_FULL
             raise MemoryRlmError(_HANGS if hangs else "Neovim has closed") from None
         finally:
             timer.cancel()
@@ -75,14 +77,15 @@ class Connection:
         """Show something, and return the outcome with any words that the person typed."""
         channel = self._channel()
         self.call(action, channel=channel, seconds=seconds, **arguments)
-        deadline = time.monotonic() + seconds
         # The editor keeps the time too, and takes no answer after it.
-        with self._within(seconds + _ANSWER_SECONDS):
-            if message := self._session.next_message():
-                outcome, words = message.args
-                return outcome, words
-            if time.monotonic() < deadline:
-                raise EOFError
+        deadline = time.monotonic() + seconds + _GRACE_SECONDS
+        while time.monotonic() < deadline:
+            # If the agent is interrupted, the connection closes and the editor withdraws the item.
+            anyio.from_thread.check_cancelled()
+            with self._within(_LOOK_SECONDS):
+                if message := self._session.next_message():
+                    outcome, words = message.args
+                    return outcome, words
         return "expired", ""
 
     def _channel(self) -> int:
