@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.documents import found
+from support.mcp_client import in_process
 from support.sandbox import TOKEN, Sandbox
 
 from memory_rlm.core.document import LINKED, id_of
@@ -190,6 +191,12 @@ def test_an_id_from_before_a_change_replaces_nothing(box, source):
 )
 def test_an_update_that_would_do_harm_is_refused(box, source, word, text, cause):
     assert cause in refused_update(box, word, text)
+
+
+def test_clients_are_told_that_the_tool_can_remove_text(box):
+    listing = in_process(box, lambda client: client.list_tools())
+    [tool] = [tool for tool in listing.tools if tool.name == "memory_remember"]
+    assert tool.annotations.destructive_hint is True
 
 
 def test_a_whole_document_is_never_replaced(box, source):

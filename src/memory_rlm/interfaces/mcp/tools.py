@@ -409,7 +409,8 @@ def all_tools(context: Context) -> list[Tool]:
         context.tool(memory_get, reads),
         context.tool(memory_symbols, reads),
         context.tool(memory_decisions, reads),
-        context.tool(memory_remember, writes, always_loaded=True),
+        # Updating a linked document replaces text of which the memory keeps no copy.
+        context.tool(memory_remember, erases, always_loaded=True),
         context.tool(memory_forget, erases),
         context.tool(memory_overview, reads),
         context.tool(memory_tasks, writes),
