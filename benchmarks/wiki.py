@@ -37,7 +37,7 @@ def measure(team: Path) -> str:
         inside.run("wiki")
         is_same = pages == {path: path.read_text() for path in folder.glob("*.md")}
         links = [link for text in pages.values() for link in markdown.links_in(text)]
-        broken = sum(not (folder / link.target).is_file() for link in links)
+        broken = sum(not (folder / link.target).exists() for link in links)
     return (
         f"{team.name}: {seconds:.1f} s of processor time, {len(pages)} pages, {len(links)} links, "
         f"{broken} broken, {'the same' if is_same else 'different'} when written again"

@@ -1,5 +1,6 @@
 """What the pages say, and what they must not."""
 
+import re
 import time
 from collections import Counter
 
@@ -136,8 +137,53 @@ def test_obsidians_and_githubs_own_markup_is_escaped(box):
 
 def test_what_is_local_to_a_function_is_no_main_symbol(box):
     box.write("cart.ts", "export function showCart() {\n  function onMessage() {}\n}\n")
-    page = written(box)["area-the-code.md"]
+    page = written(box)["README.md"]
     assert "showCart" in page and "onMessage" not in page
+
+
+def test_an_area_with_only_bare_names_is_a_line_of_the_overview(shop):
+    for name in ("cart", "menu", "page"):
+        shop.write(f"web/{name}.ts", f"export function show_{name}() {{}}\n")
+        shop.write(f"smoke_test/{name}.py", module("probe"))
+    shop.commit("Add the site")
+    found = written(shop)
+    assert "- [`web`](../../web): `show_cart`" in found["README.md"] and "area-web.md" not in found
+    assert "probe" not in "".join(found.values())
+    shop.remember("Pages must work without scripts.", "--file", "web")
+    assert "without scripts" in written(shop)["area-web.md"]
+
+
+def test_a_go_package_is_told_by_its_comment_and_what_it_exports(box):
+    box.write("api/rest.go", "// Package api serves the jobs. Read more here.\npackage api\n")
+    box.write("api/a.go", "package api\n// Job model\ntype Job struct{}\nfunc helper() {}\n")
+    box.write("api/b.go", "package api\n// Free godoc\n// @summary Free it\nfunc Free() {}\n")
+    comment = "// Stop ends a job in steps:\n// 1. It asks.\n"
+    box.write("api/c.go", f"package api\n{comment}func Stop() {{}}\nfunc Start() {{}}\n")
+    page = written(box)["area-api.md"]
+    assert re.findall("“(.*)”", page) == [
+        "Package api serves the jobs.",
+        "Stop ends a job in steps: …",
+    ]
+    assert sorted(re.findall(r"(?m)^- `(\w+)`", page)) == ["Free", "Job", "Start", "Stop"]
+
+
+def test_work_is_not_said_to_be_revised_by_something_unrelated(shop):
+    why = "Parcels get lost without a label."
+    carry_out(shop, "c", 2, "Print parcel labels", why, "shop/stock/cache.py", module("label"))
+    shop.cli("import")
+    everything = "".join(written(shop).values())
+    assert why in everything and "Cache the stock" not in everything
+
+
+def test_the_history_keeps_decisions_apart_from_plans_and_leaves_small_ones_out(shop):
+    why = "The shelf log repeats itself."
+    carry_out(shop, "c", 2, "Quieten the shelf log", why, "shop/stock/log.py", module("log", 2))
+    shop.cli("import")
+    shop.remember("Jobs run on RQ.", "--kind", "decision")
+    found = written(shop)
+    stated = section(found["decisions.md"], "Stated decisions")
+    assert "RQ" in stated and WHY not in stated and WHY in found["decisions.md"]
+    assert why in found[STOCK] and why not in found["decisions.md"]
 
 
 def titles(paths):

@@ -18,6 +18,7 @@ _MIN_WEIGHT = 3
 # In a folder with more files, those whose names begin alike are like a folder of their own.
 _CROWDED = 20
 _MAX_NAME_CHARS = 80
+_TEST_HELPERS = r"(?:^|/)(?:test[_-]?(?:utils?|helpers?|ing)|mocks?|e2e|[^/]+[_-]tests?)/"
 
 
 @dataclass
@@ -32,6 +33,11 @@ class Area:
     page: str = ""
 
 
+def is_auxiliary(path: str) -> bool:
+    """A test, an example, or what only serves them."""
+    return is_side_file(path) or re.search(_TEST_HELPERS, path) is not None
+
+
 def _first_word(path: str) -> str:
     name = posixpath.basename(path).removeprefix("test_")
     found = re.match(r"[\W_]*.[^\W_A-Z]*", name) if not name[:2].isupper() else None
@@ -40,7 +46,7 @@ def _first_word(path: str) -> str:
 
 def _places(paths: list[str]) -> dict[str, list[str]]:
     """The files by folder or, in a crowded one, by a glob."""
-    sizes = Counter(posixpath.dirname(path) for path in paths if not is_side_file(path))
+    sizes = Counter(posixpath.dirname(path) for path in paths if not is_auxiliary(path))
     places = defaultdict(list)
     for path in paths:
         place = posixpath.dirname(path)
@@ -72,7 +78,7 @@ def _rolled_up(
 def _automatic(paths: list[str], works: Counter[str], is_all: bool) -> list[Area]:
     if not paths:
         return []
-    weights = {path: 0 if is_side_file(path) else 1 + works[path] for path in paths}
+    weights = {path: 0 if is_auxiliary(path) else 1 + works[path] for path in paths}
     places, least = _places(paths), _MIN_WEIGHT
     while len(found := _rolled_up(places, weights, least)) > _MAX_AREAS:
         least += 1 + least // 8

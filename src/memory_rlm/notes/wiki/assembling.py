@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import groupby
 from urllib.parse import quote
 
 from memory_rlm.capture.quoting import clipped, iso_time
@@ -16,7 +15,7 @@ from memory_rlm.core.text import counted
 from memory_rlm.documents.escaping import Escaper
 from memory_rlm.notes import formatting
 from memory_rlm.notes.distilling import progress
-from memory_rlm.notes.wiki import areas, stories
+from memory_rlm.notes.wiki import areas, stories, wording
 from memory_rlm.notes.wiki.areas import Area
 from memory_rlm.notes.wiki.checkout import Checkout
 from memory_rlm.notes.wiki.manifest import Manifest
@@ -31,7 +30,7 @@ _MAX_DOC_CHARS = 160
 _MAX_WORKS = 8
 _MAX_FIXES = 10
 _MAX_UNDONE = 5
-_MAX_DECISIONS = 60
+_MAX_PLANS = 15
 _MAX_LATEST = 5
 # A work is on the page of the area that has most of its lines, and of any other with this share.
 _AREA_SHARE = 0.3
@@ -53,6 +52,12 @@ def _is_personal(note: Note) -> bool:
     return bool(is_own) and note.kind == "fact" and not note.is_vouched_for
 
 
+def _says_something(sections: list[Section]) -> bool:
+    """Bare names are better looked up in the code."""
+    symbols, *others = sections
+    return any(entry.text for entry in symbols.entries) or any(each.entries for each in others)
+
+
 class _Assembler:
     def __init__(
         self, log: Log, checkout: Checkout, folder: str, manifest: Manifest, notes: list[Note]
@@ -68,6 +73,8 @@ class _Assembler:
         self.areas = areas.divide(checkout.sources, works, manifest.area, "areas" in manifest.pages)
         self._files = {area.page: set(area.files) for area in self.areas}
         self._areas_of = {story.id: self._areas_with(story.lines) for story in self.stories}
+        self._sections = {area.page: self._sections_of(area) for area in self.areas}
+        self.with_page = [area for area in self.areas if _says_something(self._sections[area.page])]
 
     def _is_wanted(self, note: Note) -> bool:
         return (
@@ -110,7 +117,9 @@ class _Assembler:
         return self.text.words(area.title) if area.is_named else self.text.code(area.title)
 
     def _link(self, area: Area) -> str:
-        return f"[{self._title(area)}]({quote(area.page)})"
+        if area in self.with_page:
+            return f"[{self._title(area)}]({quote(area.page)})"
+        return self._file(area.folder) if area.folder else self._title(area)
 
     def _quoted(self, text: str) -> str:
         return f"“{self.text.words(text)}”"
@@ -147,9 +156,10 @@ class _Assembler:
         line = f"**{title}**{place} ({citation})"
         if not reason:
             return Entry(line)
-        label = "What was wrong" if story.is_fix else "Its plan said"
         text = self.text.line(f"{story.title}. Said before this change: {reason}")
-        return Entry(f"{line}. {label}: {self._quoted(reason)}", text, citation, story.is_imported)
+        return Entry(
+            f"{line}. Background: {self._quoted(reason)}", text, citation, story.is_imported
+        )
 
     def _placed(self, story: Story, is_brief: bool = False) -> Entry:
         return self._story(story, "".join(map(self._link, self._areas_of[story.id][:1])), is_brief)
@@ -158,8 +168,8 @@ class _Assembler:
         short = symbol.file.removeprefix(f"{area.folder or posixpath.dirname(area.title)}/")
         link = self._file(symbol.file, symbol.file if area.is_named else short)
         line = f"{self.text.code(symbol.name)} ({symbol.kind} in {link})"
-        doc = re.split(r"(?<!e\.g\.)(?<!i\.e\.)(?<=\.)\s", self.text.line(symbol.doc))[0]
-        if not (re.search(r"\w \w", doc) and self.checkout.may_show(doc)):
+        doc = wording.of_comment(self.text.line(symbol.doc), symbol.name)
+        if not (doc and self.checkout.may_show(doc)):
             return Entry(line)
         doc = clipped(doc, _MAX_DOC_CHARS)[0]
         return Entry(f"{line}: {self._quoted(doc)}", f"{self.text.line(symbol.name)}: {doc}", link)
@@ -180,7 +190,7 @@ class _Assembler:
         above = [a for a in self.areas if a.folder and area.title.startswith(f"{a.folder}/")]
         return max(above, key=lambda each: len(each.folder), default=None)
 
-    def area(self, area: Area) -> Page:
+    def _sections_of(self, area: Area) -> list[Section]:
         notes = [note for note in self.notes if self._bears_on(note, area)]
         own = self._stories_in(area)
         current = [story for story in own if not story.fate]
@@ -189,22 +199,21 @@ class _Assembler:
         undone = _weightiest((story for story in own if story.fate), _MAX_UNDONE)
         symbols = self.checkout.main_symbols(area.files) if "code" in self.manifest.sources else []
         faults = [self._fault(story, area) for story in fixes]
-        below = [self._link(other) for other in self.areas if self._parent(other) is area]
-        lead = [
-            area.folder and self._description(area.folder),
-            f"[Overview]({OVERVIEW})" + (f" · Within it: {', '.join(below)}" if below else ""),
-        ]
-        sections = [
+        return [
             Section("Main symbols", [self._symbol(symbol, area) for symbol in symbols]),
             Section("Decisions and rules", self._notes(("decision", *RULE_KINDS, "fact"), notes)),
             Section("Notable work", [self._story(story) for story in notable]),
             Section("Pitfalls and past faults", self._notes(_PITFALL_KINDS, notes) + faults),
             Section("Undone or revised", [self._story(story) for story in undone]),
         ]
-        if not any(section.entries for section in sections):
-            listed = [Entry(self._file(path)) for path in sorted(area.files)[:_MAX_DECISIONS]]
-            sections.append(Section("Files", listed))
-        return Page(area.page, self._title(area), lead, sections)
+
+    def area(self, area: Area) -> Page:
+        below = [self._link(other) for other in self.with_page if self._parent(other) is area]
+        lead = [
+            area.folder and self._description(area.folder),
+            f"[Overview]({OVERVIEW})" + (f" · Within it: {', '.join(below)}" if below else ""),
+        ]
+        return Page(area.page, self._title(area), lead, self._sections[area.page])
 
     def _unplaced(self) -> list[Note]:
         return [n for n in self.notes if not any(self._bears_on(n, area) for area in self.areas)]
@@ -217,36 +226,27 @@ class _Assembler:
         return Page(CONVENTIONS, "Conventions", [f"[Overview]({OVERVIEW})"], sections)
 
     def decisions(self) -> Page:
+        stated = sorted(self.notes, key=lambda note: -note.confirmed)
         planned = (s for s in self.current if s.is_planned and s.reason and not s.is_fix)
-        undone = (story for story in self.stories if story.fate)
-        told = _weightiest(planned, _MAX_DECISIONS) + _weightiest(undone, _MAX_DECISIONS // 3)
-        dated = [(story.time, self._placed(story)) for story in told]
-        dated += [
-            (note.created, self._note(note)) for note in self.notes if note.kind == "decision"
-        ]
-        dated.sort(key=lambda each: -each[0])
+        plans = _weightiest((story for story in planned if not story.is_small), _MAX_PLANS)
+        undone = _weightiest((story for story in self.stories if story.fate), 2 * _MAX_UNDONE)
         sections = [
-            Section(month, [entry for _, entry in entries])
-            for month, entries in groupby(dated, lambda each: _day(each[0])[:7])
+            Section("Stated decisions", self._notes(["decision"], stated)),
+            Section("The largest plans that were carried out", list(map(self._placed, plans))),
+            Section("Undone or revised", list(map(self._placed, undone))),
         ]
-        lead = [
-            "Stated decisions, plans that were carried out, and what was undone. The latest come "
-            "first, and overrule earlier ones.",
-            f"[Overview]({OVERVIEW})",
-        ]
+        lead = ["In each list the latest come first.", f"[Overview]({OVERVIEW})"]
         return Page(DECISIONS, "History of decisions", lead, sections)
 
     def _area_entry(self, area: Area) -> Entry:
-        facts = [counted(len(area.files), "file")] if area.files else []
-        if works := sum(not story.fate for story in self._stories_in(area)):
-            facts.append(counted(works, "recorded change"))
-        line = self._link(area) + (f" ({', '.join(facts)})" if facts else "")
+        works = sum(not story.fate for story in self._stories_in(area))
+        line = self._link(area) + (f" ({counted(works, 'recorded change')})" if works else "")
         if "code" not in self.manifest.sources:
             return Entry(line)
         if text := area.folder and self.checkout.description(area.folder):
             return Entry(f"{line}: {self._quoted(text.partition('. ')[0].rstrip('.') + '.')}")
         names = [self.text.code(each.name) for each in self.checkout.main_symbols(area.files)[:4]]
-        return Entry(f"{line}: {', '.join(dict.fromkeys(names))}" if names else line)
+        return Entry(f"{line}: {', '.join(names)}" if names else line)
 
     def overview(self, others: list[Page], commands: list[str]) -> Page:
         guides = self.checkout.guides() if "code" in self.manifest.sources else []
@@ -281,4 +281,5 @@ def pages(
         general = {"conventions": assembler.conventions, "decisions": assembler.decisions}
         made = [make() for name, make in general.items() if name in manifest.pages]
         made = [page for page in made if any(section.entries for section in page.sections)]
-        return [assembler.overview(made, commands), *made, *map(assembler.area, assembler.areas)]
+        of_areas = map(assembler.area, assembler.with_page)
+        return [assembler.overview(made, commands), *made, *of_areas]

@@ -6,12 +6,12 @@ import re
 from contextlib import suppress
 
 from memory_rlm.capture import privacy
-from memory_rlm.code.importance import is_side_file
 from memory_rlm.code.index import CodeIndex, Definition
 from memory_rlm.core import git
 from memory_rlm.core.project import Project
 from memory_rlm.documents import scanning
 from memory_rlm.notes.wiki import manifest, wording
+from memory_rlm.notes.wiki.areas import is_auxiliary
 
 _GUIDE = (
     r"(?i)(?:docs?/)?(?:readme|contributing|architecture|design|development|agents|claude)"
@@ -19,8 +19,8 @@ _GUIDE = (
 )
 _MAX_GUIDES = 10
 _MAX_SYMBOLS = 12
+_MIN_PUBLIC = 4
 _MINOR_KINDS = ("variable", "constant", "macro", "rule", "id", "index")
-_TEST_HELPERS = r"(?:^|/)(?:test[_-]?(?:utils?|helpers?|ing)|mocks?)/"
 _PACKAGE_COMMENT = r"(?m)^// Package .*\n(?://.*\n)*(?=package )"
 _PACKAGE_DOCSTRING = r'(?s)\A(?:#[^\n]*\n|\s)*"""(.*?)"""'
 # As Claude Code spells a folder in the name of its transcripts.
@@ -36,6 +36,10 @@ def _outside_functions(outline: list[Definition]) -> list[Definition]:
         if each.kind in ("function", "method"):
             function_end = max(function_end, each.end_line)
     return found
+
+
+def _is_public(symbol: Definition) -> bool:
+    return not symbol.file.endswith(".go") or symbol.name[0].isupper()
 
 
 class Checkout:
@@ -93,24 +97,32 @@ class Checkout:
     def description(self, folder: str) -> str:
         """How a folder's package comment or README begins."""
         names = ("doc.go", f"{posixpath.basename(folder)}.go", "__init__.py", "README.md")
-        for name in names if folder else names[-1:]:
-            if (path := posixpath.join(folder, name)) in self.files:
-                text = wording.of_document(self._introduction(path))
-                if text and self.may_show(text):
-                    return text
+        paths = [posixpath.join(folder, name) for name in (names if folder else names[-1:])]
+        # Go lets any file of a package hold its comment.
+        own = (path for path in self.sources if posixpath.dirname(path) == folder)
+        paths += [path for path in own if path.endswith(".go") and not is_auxiliary(path)]
+        for path in filter(self.files.__contains__, paths):
+            text = wording.of_document(self._introduction(path))
+            if text and self.may_show(text):
+                return text
         return ""
 
     def main_symbols(self, paths: list[str]) -> list[Definition]:
         """The most used ones of the most used files, in turns, so that no file takes all."""
         ranked = [path for path in paths if path in self._ranked]
-        own = [p for p in ranked if not (is_side_file(p) or re.search(_TEST_HELPERS, p))]
-        ranked = own or ranked
+        ranked = [path for path in ranked if not is_auxiliary(path)] or ranked
         ranked.sort(key=lambda path: (-self._ranked[path][0], path))
-        found = []
-        for place, path in enumerate(ranked[:_MAX_SYMBOLS]):
-            outline = _outside_functions(self.index.outline(path))
-            named = {each.name: each for each in outline[::-1] if each.kind not in _MINOR_KINDS}
-            leading = [named[n] for n in self._ranked[path][1] if n in named and n[0] != "_"]
-            found += [(place + 3 * turn, place, each) for turn, each in enumerate(leading)]
-        found = sorted(found, key=lambda each: each[:2])[:_MAX_SYMBOLS]
-        return [symbol for *_, symbol in sorted(found, key=lambda each: (each[1], each[0]))]
+        leading = [self._leading(path) for path in ranked[:_MAX_SYMBOLS]]
+        public = [list(filter(_is_public, symbols)) for symbols in leading]
+        is_library = sum(map(len, public)) >= _MIN_PUBLIC
+        found: dict[str, tuple[int, int, Definition]] = {}
+        for place, symbols in enumerate(public if is_library else leading):
+            for turn, each in enumerate(symbols):
+                found.setdefault(each.name, (place + 3 * turn, place, each))
+        main = sorted(found.values(), key=lambda each: each[:2])[:_MAX_SYMBOLS]
+        return [symbol for *_, symbol in sorted(main, key=lambda each: (each[1], each[0]))]
+
+    def _leading(self, path: str) -> list[Definition]:
+        outline = _outside_functions(self.index.outline(path))
+        named = {each.name: each for each in outline[::-1] if each.kind not in _MINOR_KINDS}
+        return [named[name] for name in self._ranked[path][1] if name in named and name[0] != "_"]

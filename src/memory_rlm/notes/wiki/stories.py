@@ -14,6 +14,7 @@ from memory_rlm.core import git
 from memory_rlm.core.event import CODE_EDIT, EXPLANATION
 from memory_rlm.notes.distilling import progress
 from memory_rlm.notes.wiki import wording
+from memory_rlm.notes.wiki.areas import is_auxiliary
 from memory_rlm.notes.wiki.checkout import Checkout
 from memory_rlm.store import edited_lines, history, pieces
 from memory_rlm.work import phrasing, titles, turns
@@ -31,7 +32,8 @@ _FIX = (
 )
 _CHORE = (
     r"(?i)\b(?:lint\w*|typos?|changelog|release ?notes|readme|(?:code |pr )review|doc comments|"
-    r"review (?:comments|feedback|findings)|merge conflicts?|rebase|(?:failing|broken) tests?)\b"
+    r"review (?:comments|feedback|findings)|merge conflicts?|rebase|(?:failing|broken) tests?)\b|"
+    r"^(?:add|update|improve)\b.* (?:docs|documentation)$"
 )
 
 
@@ -66,7 +68,11 @@ class Story:
 
     @property
     def is_notable(self) -> bool:
-        return bool(self.reason) or self.lines.total() >= _FEW_LINES
+        return bool(self.reason) or not self.is_small
+
+    @property
+    def is_small(self) -> bool:
+        return self.lines.total() < _FEW_LINES
 
     @property
     def main_file(self) -> str:
@@ -80,7 +86,7 @@ def _title(work: Work) -> str:
     commits = sorted(work.commits, key=lambda commit: (-commit.share, commit.time))
     found += [titles.of_commit(commit.subject) for commit in commits[:1] if commit.share >= 0.3]
     found += [work.title] if rank >= titles.TASK and not work.title.endswith("…") else []
-    title = next(filter(None, found), "")
+    title = next((each for each in found if each and not each.endswith("?")), "")
     return "" if re.search(_CHORE, title) else title
 
 
@@ -130,7 +136,11 @@ class _Reader:
                 found[namesakes[0]] = lines  # It was moved.
             elif self._is_deleted_source(path):
                 found[path] = lines
-        return {path: lines for path, lines in found.items() if not is_side_file(path)}
+        found = {path: lines for path, lines in found.items() if not is_side_file(path)}
+        # Any work may bring long tests, but one that mostly builds their helpers is about testing.
+        if found and is_auxiliary(max(found, key=lambda path: len(found[path]))):
+            return {}
+        return {path: lines for path, lines in found.items() if not is_auxiliary(path)}
 
     def _is_deleted_source(self, path: str) -> bool:
         is_own = not (os.path.isabs(path) or path.startswith("~") or path[1:2] == ":")
@@ -163,8 +173,8 @@ class _Reader:
                 return text
         return ""
 
-    def _fate(self, work: Work) -> Fate | None:
-        """None if what undid it is not in this checkout."""
+    def _fate(self, work: Work, title: str) -> Fate | None:
+        """None if what undid it is not in this checkout, or only happened to touch its lines."""
         if work.state == DISCARDED:
             return Fate(DISCARDED)
         if commit := work.reverted_by:
@@ -172,8 +182,11 @@ class _Reader:
         later = self.log.successor(work)
         if not later or (later.files and not self._has_landed(later)):
             return None
-        title = _title(later)
-        return Fate(REVISED, later.id, title if self._is_allowed(later, title) else "")
+        successor = _title(later)
+        is_related = phrasing.subject_words(title) & phrasing.subject_words(successor)
+        if not (is_related and self._is_allowed(later, successor)):
+            return None
+        return Fate(REVISED, later.id, successor)
 
     def _is_allowed(self, work: Work, title: str) -> bool:
         is_excluded = any(f"w{piece.number}" in self.exclude for piece in work.pieces)
@@ -188,7 +201,7 @@ class _Reader:
         written, fate = self._written(work), None
         if work.state in UNDONE:
             is_in_doubt = work.state == REVISED and self._surviving(written, _MAX_SURVIVING_REVISED)
-            if is_in_doubt or not (fate := self._fate(work)):
+            if is_in_doubt or not (fate := self._fate(work, title)):
                 return None
             lines = Counter({path: max(len(new), 1) for path, new in written.items()})
         else:
