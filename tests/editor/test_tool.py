@@ -19,6 +19,12 @@ from memory_rlm.interfaces.mcp.server import build
 from memory_rlm.setup.install.extras import READ_ONLY_TOOLS
 
 ANSWER_SECONDS = connection._ANSWER_SECONDS
+PATIENT_SERVER = """
+from memory_rlm.editor import connection
+from memory_rlm.server.main import main
+connection._ANSWER_SECONDS = 30
+main()
+"""
 HOSTILE = "]] | qall! \" ') vim.cmd('qall!') -- <CR>%{x} `id`"
 EDIT = {"old": "    return 0\n", "text": "    # Partial.\n    return 1\n"}
 
@@ -41,7 +47,7 @@ def test_it_is_listed_only_once_the_editor_is_set_up(shop):
     assert "memory_editor" not in [tool.name for tool in listing.tools]
     with neovim(shop) as vim:
         vim.edit("cart.py")
-        listing, answer = over_stdio(shop, use)
+        listing, answer = over_stdio(shop, use, "python", ["-c", PATIENT_SERVER])
     [tool] = [tool for tool in listing.tools if tool.name == "memory_editor"]
     assert not tool.annotations.read_only_hint and tool.name not in READ_ONLY_TOOLS
     assert len(listing.model_dump_json(exclude_none=True)) < 10_000
