@@ -7,6 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 from support.dashboard import dashboard
+from support.sandbox import wait_until
 
 from memory_rlm.core.event import Event
 from memory_rlm.store import events
@@ -125,6 +126,8 @@ def test_forgetting_shows_what_else_goes_and_cannot_be_cancelled_once_begun(box,
         page.keyboard.press("Escape")
     expect(dialog).to_be_visible()
     expect(dialog.get_by_role("button")).to_have_count(0)
+    # Playwright runs the route's handler only during a call of its own.
+    wait_until(lambda: page.title() and held)
     held[0].continue_()
     expect(page.locator(".event")).to_have_text([re.compile("nightly export")])
     assert box.notes() == [] and RULE not in box.texts()

@@ -96,6 +96,8 @@ export function dialog({ title, content, action, tone = "primary", submit, draft
     element.remove();
     if (drafts.has(draft)) toast(`Your draft is kept. Open “${title}” again to go on.`);
   };
+  // One that has just been closed hears of it only with the next frame.
+  document.querySelector("dialog:not([open])")?.remove();
   document.body.append(element);
   element.showModal();
 }
