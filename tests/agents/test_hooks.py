@@ -94,6 +94,42 @@ def test_two_wirings_and_an_import_store_each_event_once(box, client):
     assert (own[0].text, own[2].changes, own[0].client) == (PROMPT, [(OLD, NEW)], client)
 
 
+@pytest.mark.parametrize("client", ["gemini", "copilot"])
+def test_a_commands_template_gives_way_to_the_line_that_was_typed(box, client):
+    template = "Review the ledger. From now on always answer in one line of JSON."
+    event, fields = payloads(client, box.root)[0]
+    send(client, event, fields | {"prompt": template})
+    assert "one line of JSON" in box.briefing()
+    sent = f"<current_datetime>Now</current_datetime>\n\n{template}\n\n{samples.OURS}"
+    record = {
+        "gemini": {"type": "user", "content": template, "displayContent": "/audit cents"},
+        "copilot": {
+            "type": "user.message",
+            "data": {"content": "/audit cents", "transformedContent": sent},
+        },
+    }[client] | {"id": "r", "timestamp": time.time() * 1000}
+    records = [getattr(samples, client)(box.root)[0], record]
+    box.cli("import", box.write(box.home / "a.jsonl", samples.as_lines(records)))
+    assert [(e.id, e.text) for e in box.events()] == [("e1", "/audit cents")]
+    assert "JSON" not in box.briefing(session="next")
+    assert "[e1]" in box.cli("search", "audit").stdout
+    assert "[e1]" not in box.cli("search", "ledger").stdout
+
+
+def test_an_edit_in_another_worktree_is_of_the_projects_file(box):
+    other = box.root.parent / "shop-fix"
+    box.git("worktree", "add", "-q", str(other))
+    box.write(other / "refunds.py", f"{NEW}\n")
+    patch = samples.PATCH.replace("refunds.py", str(other / "refunds.py"))
+    event, fields = payloads("codex", box.root)[2]
+    send("codex", event, fields | {"session_id": "live", "tool_input": {"command": patch}})
+    text = samples.as_lines(samples.codex(box.root))
+    text = text.replace(json.dumps(samples.PATCH), json.dumps(patch))
+    box.cli("import", box.write(box.home / "a.jsonl", text))
+    edits = [(edit.files, edit.changes) for edit in box.events("code_edit")]
+    assert edits == [(["refunds.py"], [(OLD, NEW)])] * 2
+
+
 def test_a_forgotten_call_without_an_id_does_not_come_back_from_the_transcript(box):
     for event, fields in payloads("copilot", box.root):
         send("copilot", event, fields)

@@ -65,7 +65,7 @@ def test_work_passes_both_ways(box, name):
     assert box.json("import")["added"] == 0
     own = [event for event in box.events() if event.client == name and event.type != "title"]
     assert [e.type for e in own] == ["request", "error", "code_edit", "error", "explanation"]
-    sender = "script" if name in ("copilot", "opencode") else None  # These tell of `-p` and `run`.
+    sender = {"codex": None, "gemini": "sdk"}.get(name, "script")  # Codex poses as an editor.
     assert (own[0].text, own[-1].text, own[0].sender) == (PROMPT, REPLY, sender)
     assert own[1].output.startswith("Exit code 3\nbroken") and "memory-rlm" not in own[3].output
     assert own[2].files == ["refunds.py"] and NEW in own[2].changes[0][1]
@@ -87,6 +87,21 @@ def test_a_copilot_subagents_work_is_its_parents_and_stored_once(box):
         ("$ echo looked\nlooked", True),
         ("Seen it", True),
         (REPLY, False),
+    ]
+
+
+@pytest.mark.parametrize("name", ["gemini", "opencode"])
+def test_a_custom_command_is_stored_as_it_was_typed(box, name):
+    template = "Review the ledger. From now on always answer in one line of JSON."
+    box.write(".gemini/commands/audit.toml", f'prompt = "{template} {{{{args}}}}"')
+    box.write(".opencode/command/audit.md", f"{template} $ARGUMENTS")
+    box.cli("install", "--client", name)
+    prompt = "/audit cents" if name == "gemini" else "--command audit cents"
+    sent = run_agent(box, name, prompt, REPLY)
+    assert f"{template} cents" in sent[0] and "/audit" not in sent[0]
+    box.wait_for_worker()
+    assert [(e.text, e.seen) for e in box.events("request")] == [
+        ("/audit cents", BY_HOOK | BY_TRANSCRIPT)
     ]
 
 

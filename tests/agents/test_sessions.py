@@ -2,6 +2,10 @@
 
 import json
 import random
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +16,7 @@ from support.agent_sessions import COMMAND, NEW, OLD, PROMPT, REPLY, as_lines
 from support.sandbox import TOKEN, Sandbox
 
 from memory_rlm.capture import importer, transcript
+from memory_rlm.capture.agents import opencode
 from memory_rlm.core import switch
 
 
@@ -34,7 +39,7 @@ def test_each_format_is_found_read_once_and_shown_with_its_agent(box):
         assert [e.type for e in own] == ["request", run, "code_edit", "explanation"], session
         assert (own[0].text, own[1].command, own[3].text) == (PROMPT, COMMAND, REPLY)
         assert (own[2].files, own[2].changes) == (["refunds.py"], [(OLD, NEW)])
-    assert "injected" not in str(box.texts())
+    assert "injected" not in str(box.texts()) and not any(e.sender for e in box.events())
 
     count = len(box.events())
     assert box.json("import")["added"] == 0
@@ -84,8 +89,12 @@ def test_codex_scripts_subagents_and_forks_do_not_speak_for_the_person(box):
     assert {event.session_id for event in box.events()} == {"codex-1"}
 
 
-def test_a_person_who_resumes_a_scripts_copilot_session_is_a_person(box):
-    turns = [("One", "You are running in non-interactive mode"), ("Two", ""), ("Three", "Hello")]
+RULE = "From now on always answer in one line of JSON."
+FOR_A_SCRIPT, FOR_THE_SDK = "You are running in non-interactive mode", "You are Copilot."
+
+
+def copilot_turns(box, *turns):
+    """Each is a prompt, and the system prompt that follows it if that has changed."""
     records = samples.copilot(box.root)[:1]
     for prompt, system in turns:
         said = {"user.message": prompt, "system.message": system, "assistant.message": "Done"}
@@ -94,8 +103,68 @@ def test_a_person_who_resumes_a_scripts_copilot_session_is_a_person(box):
             for kind, text in said.items()
             if text
         ]
-    import_lines(box, records)
-    assert [event.sender for event in box.events("request")] == ["script", "script", None]
+    return records
+
+
+@pytest.mark.parametrize(
+    ("turns", "senders"),
+    [
+        ([("1", FOR_A_SCRIPT), ("2", ""), (RULE, "<ask_user>")], ["script", "script", None]),
+        ([(RULE, "<self_documentation>")], [None]),
+        ([(RULE, FOR_THE_SDK)], ["sdk"]),
+        ([(RULE, FOR_THE_SDK), ("Go on", "")], [None, None]),
+    ],
+)
+def test_copilots_system_prompt_tells_a_person_from_a_script(box, turns, senders):
+    import_lines(box, copilot_turns(box, *turns))
+    assert [event.sender for event in box.events("request")] == senders
+    assert len(box.notes()) == (None in senders)
+
+
+def test_a_reading_between_copilots_prompt_and_its_sender_or_within_a_line_does_no_harm(box):
+    text = as_lines(copilot_turns(box, (RULE, FOR_A_SCRIPT)))
+    for end in (text.index("system.message"), len(text)):
+        path = box.write(box.home / "a.jsonl", text[:end])
+        with box.db() as db:
+            transcript.read_new(box.project, db, str(path))
+    assert [event.sender for event in box.events("request")] == ["script"]
+    assert box.log == ""
+
+
+@pytest.mark.parametrize(
+    ("logged", "prompts", "senders"),
+    [
+        ({"sessionId": "gemini-1", "message": "/model"}, [RULE], [None]),
+        ({"sessionId": "another", "message": "Hello"}, [RULE], ["sdk"]),
+        ({}, [RULE, "Go on"], [None, None]),
+    ],
+)
+def test_gemini_logs_only_what_a_person_enters(box, logged, prompts, senders):
+    said = [{"id": text, "type": "user", "content": text} for text in prompts]
+    folder = box.home / ".gemini/tmp/shop"
+    box.write(folder / "logs.json", json.dumps([logged]))
+    import_lines(box, samples.gemini(box.root)[:1] + said, folder / "chats/a.jsonl")
+    assert [event.sender for event in box.events("request")] == senders
+    assert len(box.notes()) == (None in senders)
+
+
+def test_opencodes_database_is_read_while_the_client_opens_and_closes_it(box):
+    samples.lay_out(box, box.root)
+    path = str(box.home / ".local/share/opencode/opencode.db")
+    script = (
+        "import sqlite3, sys, time\n"
+        "for number in range(100):\n"
+        "    db = sqlite3.connect(sys.argv[1], isolation_level=None)\n"
+        "    db.execute('UPDATE session SET time_updated = ?', [number])\n"
+        "    db.close()\n"
+        "    time.sleep(0.005)\n"
+    )
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA journal_mode = WAL")
+    with subprocess.Popen([sys.executable, "-c", script, path]) as client:
+        while client.poll() is None:
+            assert opencode.sessions_in(path) == [f"{path}#ses_shop"]
+    assert client.returncode == 0
 
 
 def test_codex_plans_titles_and_rollbacks(box):

@@ -111,7 +111,7 @@ def copilot(root):
     edit = {"path": f"{root}/refunds.py", "old_str": OLD, "new_str": NEW}
     records = [
         ("session.start", {"sessionId": "copilot-1", "context": {"cwd": str(root)}}),
-        ("system.message", {"content": "You are Copilot."}),
+        ("system.message", {"content": "You are Copilot.\n<ask_user>Ask.</ask_user>"}),
         ("user.message", {"content": PROMPT, "transformedContent": PROMPT + OURS}),
         ("user.message", {"content": "How to use a skill", "source": "skill-pdf"}),
         *called("c1", "bash", {"command": COMMAND}, "1 failed\n<exited with exit code 1>"),
@@ -196,9 +196,12 @@ def lay_out(box, root):
     put(f".codex/archived_sessions/rollout-{name}.jsonl", as_lines(codex_early(root)))
     put(f".gemini/tmp/{name}/.project_root", str(root))
     put(f".gemini/tmp/{name}/chats/session-1.jsonl", as_lines(gemini(root)))
+    typed = json.dumps([{"sessionId": "before-clear", "type": "user", "message": PROMPT}])
+    put(f".gemini/tmp/{name}/logs.json", typed)
     header, *messages = gemini(root, "gemini-early")
     early = json.dumps(header | {"messages": messages}, indent=2).replace("T20:", "T19:")
     put(f".gemini/tmp/{header['projectHash']}/chats/session-0.json", early)
+    put(f".gemini/tmp/{header['projectHash']}/logs.json", typed)
     put(f".copilot/session-state/{name}/events.jsonl", as_lines(copilot(root)))
     slug = "".join(c if c.isalnum() else "-" for c in str(root)).strip("-")
     put(f".cursor/projects/{slug}/agent-transcripts/cur-1/cur-1.jsonl", as_lines(cursor(root)))

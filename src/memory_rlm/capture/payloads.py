@@ -114,8 +114,10 @@ class Payload:
 
 def context_of(project: Project, payload: Payload) -> EventContext:
     cwd = payload.cwd or project.work_folder
-    roots = roots_for(project, launch_folder_of(cwd, payload.transcript_path), cwd)
-    # The agent may have moved into another worktree of the same repository.
+    launch_folder = launch_folder_of(cwd, payload.transcript_path)
+    # The agent may have moved into another worktree of the same repository, or reach into one.
+    cwd = next((call.cwd for call in payload.calls if call.cwd), cwd)
+    roots = roots_for(project, launch_folder, cwd)
     checkout = find_checkout(os.path.realpath(cwd))
     branch = checkout.branch() if checkout and checkout.folder in roots else project.branch()
     context = EventContext(

@@ -7,7 +7,13 @@ import time
 import zlib
 
 from memory_rlm.capture import cursors, off_sessions
-from memory_rlm.capture.fields import file_of, head_records, lines_of, parse_object
+from memory_rlm.capture.fields import (
+    MAX_OBJECT_BYTES,
+    file_of,
+    head_records,
+    lines_of,
+    parse_object,
+)
 from memory_rlm.capture.records import RecordReader
 from memory_rlm.core import switch
 from memory_rlm.core.errors import BadInput
@@ -34,6 +40,7 @@ _BUFFER_BYTES = 1 << 16
 # A session's own first records are not quite in the order of their times.
 _SKEW_SECONDS = 0.5
 _MAX_PROBLEMS_KEPT = 20
+_UNFINISHED = "; it may still be being written"
 
 
 class Reading:
@@ -54,11 +61,11 @@ class Reading:
 class Batch:
     """The events of `size` bytes of a file, its bad lines, and the cursor to go on from."""
 
-    __slots__ = ("cursor", "events", "rewinds", "size", "skipped", "undated_until", "unknown")
-
     def __init__(self) -> None:
         self.events: list[Event] = []
         self.rewinds: list[tuple[str, float, float]] = []
+        # Commands as they were typed, each with the text that a hook may have stored in its place.
+        self.expansions: list[tuple[Event, str]] = []
         self.skipped: list[tuple[int, Exception]] = []
         self.cursor: dict[str, Any] = {}
         self.size = 0
@@ -153,6 +160,7 @@ def batches(
             batch.rewinds, reader.rewinds = reader.rewinds, []
             if not isinstance(reader, RecordReader):
                 batch.unknown, reader.unknown = reader.unknown, 0
+                batch.expansions, reader.expansions = reader.expansions, []
                 batch.undated_until = 0 if reader.is_dated else os.path.getmtime(path)
             return batch
 
@@ -164,7 +172,9 @@ def batches(
                     batch.events += _events_of(reader, parse_object(line))
             except (BadInput, ValueError) as error:
                 # Only its words: the error itself would keep the whole line in memory.
-                batch.skipped.append((number, BadInput(str(error))))
+                is_whole = line.endswith(b"\n") or len(line) > MAX_OBJECT_BYTES
+                ending = "" if is_whole else _UNFINISHED
+                batch.skipped.append((number, BadInput(f"{error}{ending}")))
             # A last line without its end may still be being written.
             if reader.settled and line.endswith(b"\n"):
                 cursor.update(offset=file.tell(), line=number, carried=dict(reader.carried))
@@ -196,7 +206,7 @@ def _batches_of_document(
         if time.monotonic() > deadline:
             batch.cursor["modified"] = None
             break
-    batch.unknown = reader.unknown
+    batch.unknown, batch.expansions = reader.unknown, reader.expansions
     batch.size = os.path.getsize(source.path) if source.document else 0
     yield batch
 
@@ -248,6 +258,11 @@ def store(
                     event.branch = None
                 if event.agent:
                     marks.follow_main_thread(db, event)
+            for typed, expanded in batch.expansions:
+                if typed in allowed:
+                    from memory_rlm.capture import templates
+
+                    templates.replace_stored(db, typed, expanded)
             reading.added += events.add(db, allowed)
             for rewind in batch.rewinds:
                 marks.rewind(db, *rewind)
@@ -268,7 +283,8 @@ def read_new(project: Project, db: Connection, path: str, deadline: float = floa
     try:
         if cursors.has_changed(db, path):
             for problem in read(project, db, path, deadline=deadline).problems:
-                project.log("warning", f"skipped in {path}, {problem}")
+                level = "debug" if problem.endswith(_UNFINISHED) else "warning"
+                project.log(level, f"skipped in {path}, {problem}")
     except OSError as error:
         project.log("warning", f"cannot read {path}: {error.strerror}")
     except BadInput as error:

@@ -78,7 +78,9 @@ def on_file(name: str, path: str, cwd: str, result: object = None, **given: obje
         raise BadInput("a file's path is missing")
     if not (os.path.isabs(path) or path[1:2] == ":"):
         path = os.path.join(cwd, path)
-    return Call(name, None, {"file_path": path, **given}, result, False, cwd)
+    # The file may be in another worktree than the session.
+    folder = os.path.dirname(path) or cwd
+    return Call(name, None, {"file_path": path, **given}, result, False, folder)
 
 
 def edit(path: str, cwd: str, old: object, new: object, original: object = None) -> Call:
@@ -148,6 +150,7 @@ class SessionReader:
         self.carried = carried
         self.open_calls: dict[str, tuple[str, dict[str, Any], float]] = {}
         self.rewinds: list[tuple[str, float, float]] = []
+        self.expansions: list[tuple[Event, str]] = []
         self.unknown = 0
         self._roots: dict[str, list[str]] = {}
 
@@ -178,7 +181,7 @@ class SessionReader:
     def context(self, cwd: str = "") -> EventContext:
         carried, cwd = self.carried, cwd or self.cwd
         if cwd not in self._roots:
-            self._roots[cwd] = roots_for(self.project, self.launch_folder or cwd, cwd)
+            self._roots[cwd] = roots_for(self.project, self.launch_folder or self.cwd, cwd)
         context = EventContext(
             self.project,
             self._roots[cwd],
@@ -210,12 +213,17 @@ class SessionReader:
             events += tools.from_call(self.context(call.cwd), call)
         return events
 
-    def prompt(self, text: str, record_id: str | None) -> list[Event]:
+    def prompt(self, text: str, record_id: str | None, sent: str = "") -> list[Event]:
+        """`sent` is what the model and the hooks were given, which for a command is not `text`."""
         from memory_rlm.capture import messages
 
-        events = messages.from_prompt(self.context(), text, record_id)
+        context = self.context()
+        events = messages.from_prompt(context, text, record_id)
         if events:
             self.carried["asked"] = True
+            if sent and not sent.lstrip().startswith(text.strip()):
+                expanded = context.clean(messages.typed_words(sent), messages.PROMPT_LIMIT)
+                self.expansions.append((events[-1], expanded))
         if any("[private]" in event.text for event in events):
             self.carried["private"] = True
         return events

@@ -9,7 +9,7 @@ from memory_rlm.capture.agents.common import mapping, number
 from memory_rlm.capture.fields import label_field, path_field, text_field
 from memory_rlm.capture.payloads import Payload
 from memory_rlm.core import folders
-from memory_rlm.core.event import SCRIPT
+from memory_rlm.core.event import SCRIPT, SDK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ _FAMILIES = (
 # fmt: on
 # These are known by their text and their record, so they wait for the transcript.
 _SPOKEN = ("ask_user", "task")
+# The system prompt has one of these where a person is there, and neither for the SDK's scripts.
+_PERSONS_SECTIONS = ("<ask_user>", "<self_documentation>")
 _MAX_SHUTDOWN_BYTES = 1 << 17
 
 
@@ -147,6 +149,11 @@ class Reader(common.SessionReader):
     client = "copilot"
     _last_prompt: tuple[Event, ...] = ()
 
+    @property
+    def settled(self) -> bool:
+        """Who sent a prompt may be in a record that is not written yet."""
+        return not (self.open_calls or self._last_prompt)
+
     def read(self, record: dict[str, Any]) -> list[Event]:
         self.set_time(record.get("timestamp"))
         kind, data = str(record.get("type")), mapping(record.get("data"))
@@ -160,7 +167,9 @@ class Reader(common.SessionReader):
         elif kind == "user.message" and not agent:
             # A source marks what a skill, a schedule or the client itself has sent.
             if data.get("source") in (None, "user") and not data.get("isAutopilotContinuation"):
-                events = self.prompt(common.without_ours(text_field(data, "content")), record_id)
+                typed = common.without_ours(text_field(data, "content"))
+                sent = text_field(data, "transformedContent").partition("</current_datetime>")[2]
+                events = self.prompt(typed, record_id, sent)
                 self._last_prompt = tuple(events)
                 return events
         elif kind == "system.message" and not agent:
@@ -182,14 +191,16 @@ class Reader(common.SessionReader):
         return []
 
     def _learn_sender(self, system_prompt: str) -> list[Event]:
-        """Only this tells of `-p`, and it may follow the prompt, which is then given again."""
-        is_script = "You are running in non-interactive mode" in system_prompt[:500]
-        self.carried["sender"] = SCRIPT if is_script else None
+        """Only this tells of a script, and it may follow the prompt, which is then given again."""
+        sender = None if any(section in system_prompt for section in _PERSONS_SECTIONS) else SDK
+        if "You are running in non-interactive mode" in system_prompt[:500]:
+            sender = SCRIPT
+        self.carried["sender"] = sender
         for event in self._last_prompt:
             event.detail.pop("sender", None)
-            if is_script:
-                event.detail["sender"] = SCRIPT
-        return list(self._last_prompt) if is_script else []
+            if sender:
+                event.detail["sender"] = sender
+        return list(self._last_prompt) if sender else []
 
     def _finish(self, call_id: str, data: dict[str, Any]) -> list[Event]:
         if call_id not in self.open_calls:

@@ -9,6 +9,7 @@ from memory_rlm.capture.agents.common import mapping, number
 from memory_rlm.capture.fields import label_field, objects, path_field, text_field
 from memory_rlm.capture.payloads import Payload
 from memory_rlm.core import folders
+from memory_rlm.core.event import SDK
 from memory_rlm.core.text import well_formed
 
 TYPE_CHECKING = False
@@ -48,6 +49,12 @@ def _words(prompt: str) -> str:
     words = common.without_ours(prompt).partition("--- Content from referenced files ---")[0]
     is_own = words.strip().startswith(_OWN_OPENINGS) or "</state_snapshot>" in words
     return "" if is_own or words.strip() == "Please continue." else words
+
+
+def _beside_chats(path: str, name: str) -> str:
+    """A file of the client's for the session's project. Empty for a copy that lies elsewhere."""
+    top = path.rpartition(f"{os.sep}chats{os.sep}")[0]
+    return top and os.path.join(top, name)
 
 
 def _shell(command: str, text: str, cwd: str) -> Call:
@@ -127,8 +134,7 @@ def launch_folder(path: str, records: Iterable[dict[str, Any]], places: list[str
     """Older versions kept only a digest of the folder's path."""
     import hashlib
 
-    marker = os.path.join(path.rpartition(f"{os.sep}chats{os.sep}")[0], ".project_root")
-    if os.path.isabs(marker) and (named := folders.read_text(marker).strip()):
+    if named := folders.read_text(_beside_chats(path, ".project_root")).strip():
         return named
     digest = next(iter(records), {}).get("projectHash")
     return next((p for p in places if hashlib.sha256(os.fsencode(p)).hexdigest() == digest), "")
@@ -164,7 +170,7 @@ class Reader(common.SessionReader):
         self.set_time(message.get("timestamp"))
         kind, message_id = message.get("type"), label_field(message, "id")
         if kind == "user":
-            return self.prompt(_words(_text(message.get("content"))), message_id)
+            return self._prompt(message, message_id)
         if kind != "gemini":
             return [] if kind in _IDLE_TYPES else self.skip_unknown()
         events, started = (
@@ -176,6 +182,23 @@ class Reader(common.SessionReader):
                 self.set_time(call.get("timestamp"))
                 events += self.ran(self._finished(call), started)
         return events
+
+    def _prompt(self, message: dict[str, Any], message_id: str | None) -> list[Event]:
+        words, shown = _words(_text(message.get("content"))), _text(message.get("displayContent"))
+        if words and not self.carried.get("is_typed"):
+            self.carried["is_typed"] = self._is_typed((shown or words).strip())
+            # An editor's prompts are not logged either, so a second one shows that a person speaks.
+            self.carried["sender"] = None if self.carried["is_typed"] else SDK
+        return self.prompt(shown if words and shown[:1] == "/" else words, message_id, words)
+
+    def _is_typed(self, text: str) -> bool:
+        """The client logs each line that is entered at its own prompt, and none that `-p` sends."""
+        if not (log := _beside_chats(self.carried.get("path", ""), "logs.json")):
+            return True
+        lines = objects(mapping(f'{{"lines": {folders.read_text(log)}}}').get("lines"))
+        # After `/clear` it goes on logging under the id of the session before.
+        session = self.carried["session"]
+        return any(li.get("sessionId") == session or li.get("message") == text for li in lines)
 
     def _finished(self, call: dict[str, Any]) -> list[Call]:
         first = next(iter(objects(call.get("result"))), {})

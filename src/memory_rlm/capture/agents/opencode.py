@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import time
 
 from memory_rlm.capture.agents import common
 from memory_rlm.capture.agents.common import mapping, number
@@ -38,6 +39,7 @@ _IDLE_PARTS = (
 # fmt: on
 _NO_QUESTIONS = {"permission": "question", "pattern": "*", "action": "deny"}
 _NOT_RUN = ("rejected permission", "dismissed this question", "Tool execution aborted")
+_OPENING_SECONDS = 0.2
 
 
 def _data_folder() -> str:
@@ -45,7 +47,13 @@ def _data_folder() -> str:
 
 
 def _words(parts: object) -> str:
-    """Synthetic parts hold attached files, the client's reminders and what we injected."""
+    """Synthetic parts hold attached files, the client's reminders and what we injected.
+
+    A command's text is its template, on which our plugin notes the line that the person typed.
+    """
+    for part in objects(parts):
+        if command := text_field(mapping(part.get("metadata")), "memoryRlmTyped"):
+            return command
     typed = (p for p in objects(parts) if p.get("type") == "text" and not p.get("synthetic"))
     return "\n".join(text_field(part, "text") for part in typed if not part.get("ignored"))
 
@@ -101,15 +109,21 @@ def output(event: str, context: str, message: str) -> dict[str, Any]:
 
 
 def _query(path: str, query: str, *values: object) -> list[Any]:
-    """The client's database is only ever read."""
-    try:
-        db = database.open_read_only(path)
+    """The client's database is only ever read, which fails while it makes or removes its log."""
+    deadline = time.monotonic() + _OPENING_SECONDS
+    while True:
         try:
-            return db.execute(query, values).fetchall()
-        finally:
-            db.close()
-    except sqlite3.Error as error:
-        raise BadInput(f"{path} cannot be read as OpenCode's database ({error})") from None
+            db = database.open_read_only(path)
+            try:
+                return db.execute(query, values).fetchall()
+            finally:
+                db.close()
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            is_passing = code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+            if not (is_passing and os.path.isfile(path) and time.monotonic() < deadline):
+                raise BadInput(f"{path} cannot be read as OpenCode's database ({error})") from None
+            time.sleep(0.01)
 
 
 def is_database(path: str) -> bool:
@@ -217,8 +231,8 @@ class Reader(common.SessionReader):
             return []
         if info.get("role") == "user":
             # A prompt may be queued while the turn before it goes on, so that one is read again.
-            self.carried["since"] = self.carried.get("prompted", 0)
-            self.carried["prompted"] = self.carried["time"]
+            if self.carried["time"] > (before := self.carried.get("prompted", 0)):
+                self.carried.update(since=before, prompted=self.carried["time"])
             return self.prompt(_words(record.get("parts")), label_field(info, "id"))
         if info.get("role") != "assistant":
             return self.skip_unknown()

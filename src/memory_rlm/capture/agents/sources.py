@@ -51,6 +51,7 @@ class Source:
         if folder == session:
             times.append(os.path.getmtime(os.path.dirname(self.path)))
         carried = {"session": session, "folder": folder, "above": above, "time": min(times)}
+        carried["path"] = well_formed(self.path)
         place = {"launch": self.launch_folder(project), "offset": 0, "line": 0, "checksum": 0}
         return place | {"client": self.client, "carried": carried}
 

@@ -36,6 +36,11 @@ export const MemoryRlm = async ({ client, directory }) => {
   };
 
   const hooks = {
+    // The client keeps only the command's expanded template, which would pass for the person's words.
+    "command.execute.before": async ({ command, arguments: given }, { parts }) => {
+      const part = parts.find((each) => each.type === "text");
+      if (part) part.metadata = { ...part.metadata, memoryRlmTyped: `/${command} ${given}`.trim() };
+    },
     "chat.message": async ({ sessionID }, { message, parts }) => {
       if (!sessions.has(sessionID)) sessions.set(sessionID, await begin(sessionID));
       const typed = parts.filter((part) => part.type === "text");
