@@ -35,7 +35,8 @@ class Terminal:
         """Type a line, which the model answers with `turns`."""
         self.script += turns
         self.process.send(line)
-        self.wait_for(line)  # Enter in the same burst would be part of a paste.
+        # Enter in the same burst would be part of a paste. A tip may show the same words.
+        self.wait_for(f"❯\N{NO-BREAK SPACE}{line}")
         self.process.send("\r")
 
     def wait_for_server(self):
