@@ -88,7 +88,7 @@ function finder() {
 export function draw({ picture, chosen }, { around, hide, limit = NODES }) {
   const { nodes = [], left_out: leftOut, error } = picture;
   if (picture.suggestions?.length) return [heading("Graph", null, finder()), suggestions(picture, around)];
-  if (!nodes.length && !around && !hide) {
+  if (!nodes.length && !around && !hide && !error) {
     return [heading("Graph"), empty("graph", "The graph is empty", "It joins notes, files, symbols, sessions and commits as they are recorded.")];
   }
   const count = leftOut ? `${number(nodes.length)} of ${counted(nodes.length + leftOut, "node")}` : counted(nodes.length, "node");
