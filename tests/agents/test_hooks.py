@@ -19,7 +19,7 @@ from memory_rlm import hooks
 from memory_rlm.capture import agents
 from memory_rlm.core import launch
 from memory_rlm.core.errors import BadInput
-from memory_rlm.setup.install import agent_hooks
+from memory_rlm.setup.install import agent_hooks, jsonc
 from memory_rlm.worker import queue
 
 
@@ -264,6 +264,19 @@ def test_the_users_own_hooks_stay_and_uninstall_restores_their_file(box, client)
     box.cli("uninstall", "--client", client)
     left = json.loads(path.read_text())
     assert (left["hooks"], left["added"]) == ({event: [item]}, "since")
+
+
+def test_comments_among_the_users_own_hooks_stay(box):
+    own = '{"hooks": [{"command": "./mine.sh" /* why */}]}'
+    text = f'{{"hooks": {{"AfterTool": [ // mine\n  {own} // and after\n]}}}}'
+    path = box.write(agent_hooks.path_of("gemini", None), text)
+    for command in ("install", "install", "uninstall"):
+        box.cli(command, "--client", "gemini")
+        text = path.read_text()
+        assert all(part in text for part in ("// mine\n", own, "// and after\n"))
+        assert len(jsonc.load(text)["hooks"]["AfterTool"]) == 1 + (command == "install")
+        # Our entries are now out of date, and no backup tells what to restore.
+        path.write_text(text.replace(sys.executable, "/gone/python") + "// since\n")
 
 
 @pytest.mark.parametrize("client", agents.TITLES)

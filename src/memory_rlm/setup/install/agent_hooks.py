@@ -153,6 +153,16 @@ def _ours(text: str) -> dict[str, Any]:
     }
 
 
+def _with_only(text: str, event: str, items: list[Any], others: list[Any]) -> str:
+    """The others keep their comments, unless an entry of ours has been moved in among them."""
+    if any(other not in items for other in others):
+        return jsonc.put(text, ("hooks", event), others)
+    for index in reversed(range(len(items))):
+        if items[index] not in others:
+            text = jsonc.drop_item(text, ("hooks", event), index)
+    return text
+
+
 def _with_hooks(client: str, text: str, wanted: dict[str, Any]) -> str:
     """The text with these items, by event, as the only ones of ours."""
     table = _table(text)
@@ -166,9 +176,10 @@ def _with_hooks(client: str, text: str, wanted: dict[str, Any]) -> str:
         if event not in wanted and not others:
             text = jsonc.drop(text, ("hooks", event))
         elif event not in wanted:
-            text = jsonc.put(text, ("hooks", event), others)
+            text = _with_only(text, event, items, others)
         elif [item for item in items if item not in others] != [wanted[event]]:
-            text = jsonc.put(text, ("hooks", event), [*others, wanted[event]])
+            text = _with_only(text, event, items, others)
+            text = jsonc.append(text, ("hooks", event), wanted[event])
     return text
 
 

@@ -115,23 +115,27 @@ def _indent_at(text: str, at: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def _unit(text: str, root: _Node) -> str:
+    return (root.children and _indent_at(text, root.children[0].key_start)) or "  "
+
+
+def _written(value: object, unit: str, line_start: str) -> str:
+    dumped = json.dumps(value, indent=unit, ensure_ascii=False)
+    # A lone surrogate can only stand in JSON as an escape.
+    return dumped.encode("utf-8", "backslashreplace").decode().replace("\n", line_start)
+
+
 def put(text: str, keys: tuple[str, ...], value: object) -> str:
     """Set a member, making the objects above it as needed."""
     newline = newline_of(text)
     if _is_blank(text):
         text += (newline if text and not text.endswith("\n") else "") + "{}" + newline
     node = root = _root(text)
-    unit = (root.children and _indent_at(text, root.children[0].key_start)) or "  "
-
-    def written(value: object, indent: str) -> str:
-        dumped = json.dumps(value, indent=unit, ensure_ascii=False)
-        # A lone surrogate can only stand in JSON as an escape.
-        return dumped.encode("utf-8", "backslashreplace").decode().replace("\n", newline + indent)
-
+    unit = _unit(text, root)
     while keys and (child := node.member(keys[0])):
         node, keys = child, keys[1:]
     if not keys:
-        new = written(value, _indent_at(text, node.key_start))
+        new = _written(value, unit, newline + _indent_at(text, node.key_start))
         return text[: node.start] + new + text[node.end :]
 
     for key in reversed(keys[1:]):
@@ -144,7 +148,7 @@ def put(text: str, keys: tuple[str, ...], value: object) -> str:
     at = len(text[: node.end - 1].rstrip(_SPACE))
     if "\n" in text[at : node.end]:
         at += len(text[at : node.end - 1].splitlines()[0])
-    new = f"{newline}{indent}{json.dumps(keys[0])}: {written(value, indent)}"
+    new = f"{newline}{indent}{json.dumps(keys[0])}: {_written(value, unit, newline + indent)}"
     if last and last.comma is not None:
         new += ","
     if "\n" not in text[at : node.end]:
@@ -161,7 +165,11 @@ def drop(text: str, keys: tuple[str, ...]) -> str:
     node = parent.member(keys[-1]) if parent else None
     if parent is None or node is None:
         return text
-    before, after = text[: node.key_start], text[node.end :]
+    return drop(_cut(text, parent, node), keys)
+
+
+def _cut(text: str, parent: _Node, node: _Node) -> str:
+    before, after = text[: node.key_start or node.start], text[node.end :]
     if node.comma is not None:
         after = text[node.end : node.comma] + text[node.comma + 1 :]
     elif len(parent.children) > 1 and (comma := parent.children[-2].comma) is not None:
@@ -169,7 +177,7 @@ def drop(text: str, keys: tuple[str, ...]) -> str:
     # The line break before it may end a comment, so it goes only if another follows.
     if re.match(r"[ \t]*\r?\n", after):
         before = re.sub(r"\r?\n\Z", "", before.rstrip(" \t"))
-    return drop(before + after, keys)
+    return before + after
 
 
 def _find(text: str, keys: tuple[str, ...]) -> _Node | None:
@@ -177,6 +185,22 @@ def _find(text: str, keys: tuple[str, ...]) -> _Node | None:
     for key in keys:
         node = node.member(key) if node else None
     return node
+
+
+def append(text: str, keys: tuple[str, ...], item: object) -> str:
+    """Add to a list, on lines of its own. The list is made if need be."""
+    node = _find(text, keys)
+    if not (node and node.children):
+        return put(text, keys, [item])
+    last = node.children[-1]
+    line_start = newline_of(text) + _indent_at(text, last.start)
+    new = _written(item, _unit(text, _root(text)), line_start)
+    return f"{text[: last.end]},{line_start}{new}{text[last.end :]}"
+
+
+def drop_item(text: str, keys: tuple[str, ...], index: int) -> str:
+    node = _find(text, keys)
+    return _cut(text, node, node.children[index]) if node else text
 
 
 def extend(text: str, keys: tuple[str, ...], items: list[str]) -> str:
