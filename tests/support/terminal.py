@@ -15,7 +15,13 @@ from memory_rlm.interfaces.cli import main, progress
 progress.ON_TERMINAL = progress.IN_PIPE = (0, 0)
 main.main()
 """
-_PLAIN = "from memory_rlm.__main__ import main; main()"
+# With no progress, so that what a test sees does not depend on how busy the machine is.
+_PLAIN = """
+from memory_rlm.__main__ import main
+from memory_rlm.interfaces.cli import progress
+progress.ON_TERMINAL = (float("inf"), 0)
+main()
+"""
 
 
 def on_terminal(box, *words, size=(50, 100), env=None, answer=None, eager=False):
