@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from memory_rlm.core.event import BY_HOOK, REQUEST
-from memory_rlm.store import events, fulltext, history, marks
+from memory_rlm.core.event import BY_HOOK, REQUEST, Event
+from memory_rlm.store import fulltext, history, marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
-
-    from memory_rlm.core.event import Event
 
 _SAME_MOMENT_SECONDS = 30
 
@@ -23,11 +21,7 @@ def replace_stored(db: Connection, typed: Event, expanded: str) -> None:
     )
     values = [typed.session_id, REQUEST, BY_HOOK, typed.time, _SAME_MOMENT_SECONDS, expanded]
     for stored in history.select(db, clauses, values):
-        fulltext.remove(db, [stored])
-        stored.text = typed.text
-        db.execute(
-            "UPDATE events SET text = ?, fingerprint = ? WHERE number = ?",
-            (stored.text, events.fingerprint(stored), stored.number),
-        )
-        fulltext.put_back(db, stored)
+        retyped = Event(**stored.as_dict())
+        retyped.text = typed.text
+        fulltext.rewrite(db, stored, retyped)
         marks.doubt_notes(db)

@@ -33,7 +33,6 @@ from memory_rlm.store import (
     documents,
     edges,
     erasure,
-    events,
     fulltext,
     history,
     notes,
@@ -208,14 +207,7 @@ def _clean_events(
 
 
 def _replace(db: sqlite3.Connection, old: Event, new: Event) -> None:
-    """The fingerprint follows the text, so that reading the transcript again finds the event."""
-    fulltext.remove(db, [old])
-    files, detail = (json.dumps(value) if value else None for value in (new.files, new.detail))
-    db.execute(
-        "UPDATE events SET text = ?, files = ?, detail = ?, fingerprint = ? WHERE number = ?",
-        (new.text, files, detail, events.fingerprint(new), new.number),
-    )
-    fulltext.put_back(db, new)
+    fulltext.rewrite(db, old, new)
     set_meta(db, _NEEDS_WIPE, 1)
 
 

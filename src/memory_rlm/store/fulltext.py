@@ -10,6 +10,7 @@ from sqlite3 import SQLITE_CORRUPT, Connection, DatabaseError
 from memory_rlm.core.event import TYPES, Event
 from memory_rlm.store import edited_lines, history, passages, pieces, words
 from memory_rlm.store.database import Transaction, get_meta, set_meta
+from memory_rlm.store.events import fingerprint
 
 _BATCH = 300
 _BATCH_OF_MANY = 100
@@ -102,6 +103,17 @@ def remove(db: Connection, events: Sequence[Event]) -> None:
 def put_back(db: Connection, event: Event) -> None:
     if event.number <= _indexed_through(db):
         _add(db, [event], [_entries_of(event)])
+
+
+def rewrite(db: Connection, old: Event, new: Event) -> None:
+    """The fingerprint follows the text, so that reading the transcript again finds the event."""
+    remove(db, [old])
+    files, detail = (json.dumps(value) if value else None for value in (new.files, new.detail))
+    db.execute(
+        "UPDATE events SET text = ?, files = ?, detail = ?, fingerprint = ? WHERE number = ?",
+        (new.text, files, detail, fingerprint(new), new.number),
+    )
+    put_back(db, new)
 
 
 def _identity(event: Event) -> tuple[object, ...]:
