@@ -201,6 +201,12 @@ def test_a_command_is_listed_once_however_verbose(box, distilled):
     assert (listed.count("pytest"), listed.count("make docs")) == (1, 1)
 
 
+def test_a_command_of_a_subfolder_is_listed_with_its_folder(box):
+    for command in ("cd web && npm run build", "npm run build", "npm run build"):
+        box.bash(command, "done", session="old")
+    assert section(box.cli("brief").stdout, "Usual commands") == "\n- `cd web && npm run build`"
+
+
 def test_a_failure_that_the_suite_has_since_passed_was_not_left_failing(box):
     box.prompt("Make the export work")
     box.bash("./export.sh --all", error="Exit code 1\nError: no such table")

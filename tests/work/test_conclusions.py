@@ -87,3 +87,17 @@ def test_wrapped_lines_are_joined_and_list_items_kept_apart(session, logged, ind
     wrapped = f"\n{indent}".join(lines)
     session("a").turn(ASKED, f"{wrapped}\n- one query\n- no buffer", export=STREAM)
     assert logged()[0]["outcome"] == f"{' '.join(lines)}; one query; no buffer"
+
+
+def test_a_plans_front_matter_is_not_its_reason(box, session):
+    past = session("a", 1)
+    past.user(ASKED)
+    plan = (
+        "---\nauthor: Claude\nstatus: draft\n---\n# Streaming\nLarge accounts exhaust the memory."
+    )
+    past.write("plans/draft.md", plan)
+    past.write("plans/final.md", "# Stream the export\nUse a generator.")
+    past.write("export.py", STREAM)
+    past.assistant(REPORT)
+    box.cli("import")
+    assert "planned: “Large accounts exhaust the memory.”" in box.briefing()

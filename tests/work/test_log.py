@@ -70,6 +70,14 @@ def test_a_title_is_a_whole_clause_of_the_request(session, logged, request_text,
     assert titles(logged()) == [title]
 
 
+def test_a_scripts_sessions_on_one_branch_are_not_joined(session, logged):
+    for days_ago, task in ((2, "Write FizzBuzz in Python"), (1, "Explain the borrow checker")):
+        past = session(f"run-{days_ago}", days_ago, branch="kim/evals")
+        past.common["entrypoint"] = "sdk-cli"
+        past.turn(task, f"{task}: here it is.")
+    assert titles(logged()) == ["Explain the borrow checker", "Write FizzBuzz in Python"]
+
+
 def test_complaints_about_different_things_keep_their_own_titles(box, session, logged):
     past = session("a").turn("the login page crashes on umlauts", "It is UTF-8 now.", login=VAT)
     past.turn("customers want a CSV export", "There is an export.", export=EXPORT)

@@ -92,5 +92,8 @@ def usual_commands(project: Project, db: Connection, noted: Collection[str]) -> 
     for command in repeated if repeated[2:] else usual[:4]:
         spellings.setdefault(re.sub(shell.VERBOSITY, "", command), command)
     usual = [c for plain, c in spellings.items() if not set(noted) >= set(plain.split(" && "))]
+    # The shell stays where it was sent, so a command is also run without its `cd`.
+    elsewhere = {c.partition(" && ")[2] for c in [*noted, *usual] if c.startswith("cd ")}
+    usual = [command for command in usual if command not in elsewhere]
     leading = sorted(noted, key=lambda c: -runs[c])[:8]
     return leading + usual[: max(8 - len(leading), 3)]

@@ -12,6 +12,7 @@ from memory_rlm.store import history, pieces, sessions
 from memory_rlm.store.pieces import Piece
 from memory_rlm.work import building, concluding, describing, phrasing, session_state, titles
 from memory_rlm.work.log import DISCUSSED, EDITED, UNDONE, Log, Work
+from memory_rlm.work.turns import plan_text
 
 # Of the works that are told in full.
 _SHARES = (0.26, 0.14, 0.1)
@@ -90,18 +91,15 @@ def _findings(
     finding = next((piece.finding for piece in work.pieces if piece.reason), None)
     wanted = {last.last_reply: "assistant's last reply", main.conclusion: "assistant concluded"}
     if work.reason and finding not in (main.conclusion, work.pieces[0].request):
-        wanted[finding] = (
-            "planned" if any(p.plan == finding for p in work.pieces) else "assistant found"
-        )
+        wanted[finding] = "assistant found"
     items = []
     for event in history.by_numbers(log.db, filter(None, wanted)):
         is_cause = event.number == finding and event.number != main.conclusion
         text = work.reason if is_cause else phrasing.gist(concluding.text_of(event), 2 * limits[-1])
         is_closing = event.number not in (finding, main.conclusion)
         if text and not known.stands_for(event) and not (is_closing and len(text) < 40):
-            forms = (
-                f"{wanted[event.number]}: “{clipped(text, n)[0]}” [{event.id}]" for n in limits
-            )
+            label = "planned" if is_cause and plan_text(event) else wanted[event.number]
+            forms = (f"{label}: “{clipped(text, n)[0]}” [{event.id}]" for n in limits)
             items.append(Item(*forms, position=2.5 + is_closing - 0.1 * is_cause, ids=[event.id]))
     return sorted(items, key=lambda item: abs(item.position - 2.5))
 

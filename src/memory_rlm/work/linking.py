@@ -62,7 +62,9 @@ def _continued(db: Connection, piece: Piece, undone: set[int]) -> Piece | None:
     is_planned = piece.title_rank == titles.PLAN
     has_own_branch = titles.is_named_for_its_work(piece.branch)
     for each in earlier:
+        # A script may run many unrelated tasks on whatever branch is checked out.
         is_same_branch = has_own_branch and each.branch == piece.branch
+        is_same_branch &= not (piece.is_scripted or each.is_scripted)
         # A pull request may have been read only for reference.
         goes_on = not piece.files or not set(piece.files).isdisjoint(each.files)
         is_same_request = piece.pull_request and each.pull_request == piece.pull_request

@@ -105,6 +105,7 @@ _STATUS_STEMS = frozenset(
 )
 _OFFERS_CHOICES = r"(?i)(?:what|how) (?:would|do) you (?:like|want) to (?:do|proceed)\b"
 _NARRATION = r"(?i)\blet me (?!know)|^(?:now,? )?(?:let's|i'll|i need to)\b"
+_NOT_PROSE = r"(?s)```.*?(?:```|\Z)|\A\s*---\r?\n[\w-]+:.*?\n---"
 # The end of a line that was broken only for its length.
 _WRAPPED = (
     r"(?m)^(?![#|])([^\n]{50,119}[^\s.!?:|])\r?\n(?![ \t]*(?:[+>•✅]\s|\d+[.)] |[-|#*]|\r?$))"
@@ -198,8 +199,8 @@ def stands_alone(sentence: str) -> bool:
 
 
 def sentences(text: str) -> list[str]:
-    """Those of a Markdown text, without its headings, code and tables."""
-    prose = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text[:6000].replace(FORGOTTEN, "…"))
+    """Those of a Markdown text, without its front matter, headings, code and tables."""
+    prose = re.sub(_NOT_PROSE, "\n", text[:6000].replace(FORGOTTEN, "…"))
     lines = (line.strip() for line in re.sub(_WRAPPED, r"\1 ", prose).split("\n"))
     said = (
         re.sub(r"^(?:[-*>•✅] |\d+[.)] )+|\*\*", "", line)
