@@ -61,7 +61,7 @@ def test_small_talk_is_no_title(session, logged, words):
         (
             "Make the invoice export stream its rows to the customer's browser, so that the "
             "largest accounts no longer exhaust the memory of the workers overnight",
-            "Make the invoice export stream its rows to the customer's browser",
+            "Make the invoice export stream its rows to the customer's browser…",
         ),
     ],
 )

@@ -24,6 +24,8 @@ _PER_EVENT = 256
 MAX_CHARS = 560
 # A heading begins a new passage, unless that would leave less than this before it.
 _MIN_CHARS = 220
+_MESSAGE = r"(?s)\b((?:git commit|gh pr create)\b[^\n]*)<<-?\W*(\w+)\W*?\n(.*?)\n\s*\2\b"
+_TRAILER = r"(?i)|[\w-]+-(?:by|id|checkpoint|session): .*|\W*generated with \[.*"
 _PROSE_FILES = (".md", ".mdx", ".rst", ".adoc")
 
 
@@ -56,13 +58,20 @@ def prose(event: Event) -> str:
     is_written = event.type == CODE_EDIT and event.text.startswith("Wrote ")
     if is_written and any(path.endswith(_PROSE_FILES) for path in event.files):
         return event.text.partition(NEW_TEXT_MARK)[2]
-    if event.type == BASH_CMD and "<<" in event.command:
-        message = re.search(
-            r"(?s)\b(?:git commit|gh pr create)\b[^\n]*<<-?\W*(\w+)\W*?\n(.*?)\n\s*\1\b",
-            event.command,
-        )
-        return message[2] if message else ""
-    return ""
+    return "\n".join(message_of(event)).strip()
+
+
+def message_of(event: Event) -> tuple[str, str]:
+    """From a here-document: a commit's subject and body, or a pull request's body."""
+    found = event.type == BASH_CMD and "<<" in event.command and re.search(_MESSAGE, event.command)
+    if not found:
+        return "", ""
+    lines = found[3].strip().split("\n")
+    is_commit = found[1].rfind("git commit") > found[1].rfind("gh pr create")
+    subject = lines.pop(0) if is_commit else ""
+    while lines and re.fullmatch(_TRAILER, lines[-1].strip()):
+        lines.pop()
+    return subject, "\n".join(lines).strip()
 
 
 def _cut(line: str) -> list[str]:

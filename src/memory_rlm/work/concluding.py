@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 from memory_rlm.core.event import BASH_CMD, Event
 from memory_rlm.store import passages
 from memory_rlm.work import phrasing, titles
-from memory_rlm.work.turns import Turn
+from memory_rlm.work.turns import Turn, commits_made
 
-_TRAILER = r"(?im)^(?:[a-z]+(?:-[a-z]+)+: .*|\W*generated with .*)$"
 _READ_CHARS = 600
 _MIN_MESSAGE_WORDS = 4
 # The share of a subject's words that a text must have to be about it.
@@ -18,12 +15,7 @@ _ON_SUBJECT, _NEAR_SUBJECT = 0.4, 0.25
 
 def text_of(event: Event) -> str:
     """A reply, or the body of a commit's or pull request's message."""
-    if event.type != BASH_CMD:
-        return event.text
-    message = passages.prose(event).strip()
-    if "git commit" in event.command:
-        message = message.partition("\n")[2]
-    return re.sub(_TRAILER, "", message).strip()
+    return passages.message_of(event)[1] if event.type == BASH_CMD else event.text
 
 
 def _share(subject: set[str], text: str) -> float:
@@ -32,31 +24,33 @@ def _share(subject: set[str], text: str) -> float:
 
 def _messages(turns: list[Turn], title: set[str]) -> list[Event]:
     """The commits and pull requests whose messages explain the title, the nearest to it first."""
-    shares = {}
+    shares: dict[Event, float] = {}
+    last_commit = None
     for event in (e for turn in turns for e in turn.events if e.type == BASH_CMD):
-        if len(phrasing.subject_words(text_of(event)[:_READ_CHARS])) >= _MIN_MESSAGE_WORDS:
-            message = passages.prose(event).strip()
-            subject = message.partition("\n")[0]
-            if "git commit" not in event.command or titles.of_commit(subject):
-                shares[event] = _share(title, subject) + _share(title, message)
+        subject, body = passages.message_of(event)
+        if commits_made(event):
+            if last_commit and subject and "--amend" in event.command:
+                shares.pop(last_commit, None)
+            last_commit = event
+        is_made = event is last_commit if subject else "/pull/" in event.output
+        if not is_made or (subject and not titles.of_commit(subject)):
+            continue
+        if len(phrasing.subject_words(body[:_READ_CHARS])) >= _MIN_MESSAGE_WORDS:
+            opening = subject or body.partition("\n")[0]
+            shares[event] = _share(title, opening) + _share(title, f"{subject}\n{body}")
     return sorted((e for e in shares if shares[e] >= 2 * _ON_SUBJECT), key=lambda e: -shares[e])
 
 
 def _reports(turns: list[Turn], subject: set[str]) -> list[Turn]:
-    """The first turn that edited did what was asked, unless it failed or a later one did more."""
+    """The first turn that edited did what was asked, unless a later one did more of it."""
     chosen: list[Turn] = []
     best = 0.0, 0
     for turn in turns:
-        if not (turn.edits and turn.conclusion):
-            continue
-        fitness = _share(subject, turn.conclusion.text), len(turn.edits)
-        if not chosen or phrasing.says_it_failed(turn.asked):
-            is_better = True
-        else:
-            is_better = fitness >= best and not chosen[0].is_handed_plan
-        if is_better:
-            chosen.insert(0, turn)
-            best = fitness
+        if turn.edits and turn.conclusion:
+            fitness = _share(subject, turn.conclusion.text), len(turn.edits)
+            if fitness >= best and not (chosen and chosen[0].is_handed_plan):
+                chosen.insert(0, turn)
+                best = fitness
     return chosen
 
 
@@ -77,10 +71,12 @@ def candidates(turns: list[Turn], title: str) -> list[Event]:
     opening = next((phrasing.subject_words(t.asked[:200]) for t in turns if t.has_subject), set())
     named = phrasing.subject_words(title)
     if editing := [index for index, turn in enumerate(turns) if turn.edits]:
-        found = _messages(turns, named)
-        later = turns[editing[0] :][::-1]
-        ending = _reports(turns, named or opening)
-        ending += [turn for turn in later if _is_about(named or opening, turn, _ON_SUBJECT)]
+        # What was said of an attempt that failed no longer holds.
+        retries = [index for index in editing[1:] if phrasing.says_it_failed(turns[index].asked)]
+        attempt = turns[max([editing[0], *retries]) :]
+        found = _messages(attempt, named)
+        ending = _reports(attempt, named or opening)
+        ending += [turn for turn in attempt[::-1] if _is_about(named or opening, turn, _ON_SUBJECT)]
     else:
         found = []
         asking = [turn for turn in turns if turn.has_subject]

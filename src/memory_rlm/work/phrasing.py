@@ -72,8 +72,11 @@ _CHANGES_COURSE = (
     r"scratch that|on second thought|i(?:'ve)? changed my mind|(?:undo|revert) (?:that|it|this)\b)"
 )
 _FAILED = (
-    r"(?i)\bstill\b|\b(?:did|does|is)(?: not|n'?t) (?:work|help|fix)|\bsame (?:error|problem|issue)"
+    r"(?i)\bstill\b(?! (?:needs?|wants?|ha(?:s|ve) to|should|works?|pass(?:es)?|valid)\b)|"
+    r"\b(?:did|does|is)(?: not|n'?t) (?:work|help|fix)|\bsame (?:error|problem|issue)"
 )
+_NEGATED = r"(?i)\bnot\b|n't\b|^no\b"
+_ASIDE = r"\((?:[^()]|\([^()]*\))*\)\.?"
 _FAULT = r"(?i)\b(?:fail(?:s|ed|ing)|throws|crash(?:es|ed|ing)|hangs|broken?)\b"
 _SIGN_OFF = (
     r"(?i)^\W*(?:(?:all |that's |it's |we're )?(?:done|good|set|clean|green|fixed|complete)|"
@@ -84,16 +87,18 @@ _SIGN_OFF = (
     r"^\W*(?:here(?:'s| is| are)|(?:please |now,? )?let me|"
     r"(?:would|do) you (?:like|want)|want me|shall i|should i|"
     r"feel free|ready (?:to|for)|committed|pushed)\b|"
-    r"^[^:]{0,60}\b(?:tests?|builds?|lint\w*|checks?|everything|changes|ci)\b[^:]{0,40}"
-    r"\b(?:pass(?:es|ed|ing)?|succeed\w*|clean(?:ly)?|green|compiles?)\b[^:]{0,30}$|"
     r"\b(?:ide|lsp|these) diagnostics?\b|"
     r"^\W*(?:clean build|all passes)|^\W*\d+ files? (?:changed|modified)\W*$|"
     r"^\W*(?:the |all )?[\w ]{0,25}(?:is|are) (?:now )?(?:complete|done)\W*$"
 )
+_PASSES = (
+    r"(?i)^[^:]{0,60}\b(?:tests?|builds?|lint\w*|checks?|everything|changes|ci)\b[^:]{0,40}"
+    r"\b(?:pass(?:es|ed|ing)?|succeed\w*|clean(?:ly)?|green|compiles?)\b[^:]{0,30}$"
+)
 # A sentence that has no other subject than these only says that the work is over.
 _STATUS = (
-    r"(?i)\b(?:pass(?:es|ed|ing)?|completed?|clean|done|successfully|addressed|applied|summary|"
-    r"updated|modified|changed|created)\b"
+    r"(?i)\b(?:pass(?:es|ed|ing)?|completed?|clean|done|successfully|addressed|applied|summary)\b|"
+    r"\b(?:updated|modified|changed|created)\b[^a-z]*$"
 )
 _STATUS_STEMS = frozenset(
     map(
@@ -103,7 +108,7 @@ _STATUS_STEMS = frozenset(
         successfully thread three two unit updated verified""".split(),
     )
 )
-_OFFERS_CHOICES = r"(?i)(?:what|how) (?:would|do) you (?:like|want) to (?:do|proceed)\b"
+_OFFERS_CHOICES = r"(?i)(?:what|how) (?:would|do) you (?:like|want) to (?:do|proceed)\W*$"
 _NARRATION = r"(?i)\blet me (?!know)|^(?:now,? )?(?:let's|i'll|i need to)\b"
 _NOT_PROSE = r"(?s)```.*?(?:```|\Z)|\A\s*---\r?\n[\w-]+:.*?\n---"
 # The end of a line that was broken only for its length.
@@ -213,10 +218,10 @@ def sentences(text: str) -> list[str]:
 
 
 def _is_filler(sentence: str) -> bool:
-    is_aside = sentence.startswith("(") and sentence.endswith((")", ")."))
-    if is_aside or re.search(_SIGN_OFF, sentence):
+    if re.fullmatch(_ASIDE, sentence) or re.search(_SIGN_OFF, sentence):
         return True
-    return bool(re.search(_STATUS, sentence)) and subject_words(sentence) <= _STATUS_STEMS
+    is_status = re.search(_STATUS, sentence) and subject_words(sentence) <= _STATUS_STEMS
+    return bool(is_status or re.search(_PASSES, sentence)) and not re.search(_NEGATED, sentence)
 
 
 def gist(reply: str, limit: int) -> str:

@@ -24,7 +24,7 @@ _LASTING_BRANCH = (
     r"(?i)main|master|trunk|dev(?:el\w*)?|stag(?:e|ing)|next|hotfix|prod(?:uction)?|stable|"
     r"release(?:/.*|[-_]?v?[\dx.]*)|v?\d[\dx.]*"
 )
-_FIRST_CLAUSES = r"([^(]{45,})(?:[,;.?] | [-—] | \()"
+_FIRST_CLAUSES = r"([^(]{45,})([,;.?] | [-—] | \()"
 _SECTIONS = ("context", "overview", "summary", "goal", "problem", "background", "objective")
 _FOLLOW_UP_COMMIT = (
     r"(?i)\b(?:review|feedback|comments|lint\w*|\w*fmt|format(?:ting)?|typos?|wip|nits?|fixup)\b|"
@@ -35,7 +35,7 @@ _FOLLOW_UP_COMMIT = (
 def _tidy(text: str) -> str:
     line, is_cut = clipped(text.replace("**", ""), MAX_CHARS)
     if is_cut and (clause := re.match(_FIRST_CLAUSES, line)) and clause[1].count("`") % 2 == 0:
-        line = clause[1]
+        line = clause[1] if clause[2] in (". ", "? ") else f"{clause[1]}…"
     line = line.rstrip(".:,; ")
     first = line.partition(" ")[0]
     return line[:1].upper() + line[1:] if first.isalpha() and first.islower() else line

@@ -159,9 +159,10 @@ class Turn:
 
     @cached_property
     def conclusion(self) -> Event | None:
-        """What was said before the last edit was said along the way."""
+        """What was said before the last edit of the code was said along the way."""
         reply = self.last_reply
-        return None if reply and self.edits and reply.time < self.edits[-1].time else reply
+        edits = [edit for edit in self.edits if not edit.files[0].endswith(".md")] or self.edits
+        return None if reply and edits and reply.time < edits[-1].time else reply
 
     @property
     def is_finished(self) -> bool:
