@@ -114,10 +114,16 @@ def test_an_amended_message_replaces_the_first(session, logged):
     assert logged()[0]["outcome"] == CURSOR
 
 
-def test_a_commit_in_a_scratch_repository_concludes_nothing(session, logged):
+@pytest.mark.parametrize("before", ["cd /tmp/trial && git init && ", "cat <<'X'\n"])
+def test_a_commit_that_is_not_the_projects_concludes_nothing(session, logged, before):
     past = session("a").turn(ASKED, REPORT, export=STREAM)
-    commit_with_body(past, ASKED, POOL, before="cd /tmp/trial && git init && ")
+    commit_with_body(past, ASKED, POOL, before=before)
     assert logged()[0]["outcome"] == REPORT
+
+
+def test_a_quiet_commit_concludes_too(session, logged):
+    commit_with_body(session("a").turn(ASKED, REPORT, export=STREAM), ASKED, CURSOR, "-q")
+    assert logged()[0]["outcome"] == CURSOR
 
 
 def test_a_pull_request_that_is_opened_with_a_commit_keeps_its_first_line(session, logged):

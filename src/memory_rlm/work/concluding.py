@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from memory_rlm.core.event import BASH_CMD, Event
 from memory_rlm.store import passages
 from memory_rlm.work import phrasing, titles
-from memory_rlm.work.turns import Turn, commits_made
+from memory_rlm.work.turns import Turn, runs_commit
 
 _READ_CHARS = 600
 _MIN_MESSAGE_WORDS = 4
@@ -28,7 +30,7 @@ def _messages(turns: list[Turn], title: set[str]) -> list[Event]:
     last_commit = None
     for event in (e for turn in turns for e in turn.events if e.type == BASH_CMD):
         subject, body = passages.message_of(event)
-        if commits_made(event):
+        if runs_commit(event):
             if last_commit and subject and "--amend" in event.command:
                 shares.pop(last_commit, None)
             last_commit = event
@@ -72,7 +74,7 @@ def candidates(turns: list[Turn], title: str) -> list[Event]:
     named = phrasing.subject_words(title)
     if editing := [index for index, turn in enumerate(turns) if turn.edits]:
         # What was said of an attempt that failed no longer holds.
-        retries = [index for index in editing[1:] if phrasing.says_it_failed(turns[index].asked)]
+        retries = takewhile(lambda at: phrasing.says_it_failed(turns[at].asked), editing[1:])
         attempt = turns[max([editing[0], *retries]) :]
         found = _messages(attempt, named)
         ending = _reports(attempt, named or opening)

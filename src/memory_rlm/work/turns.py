@@ -24,6 +24,8 @@ _MIN_SUBJECT_WORDS = 2
 _DISCARDS = (
     r"^(?:cd \S+ && )?git (?:reset --hard(?: HEAD)?|(?:checkout|restore) (?:-- )?\.)(?: &&|;|$)"
 )
+_IN_SCRATCH = r"\bgit init\b|\bcd [\"']?(?:/private)?/(?:tmp|var)/(?!.*&& git commit)"
+_OPEN_DOCUMENT = r"(?s)(?<!<)<<-?['\" ]*(\w+)\b(?!.*\n\s*\1\b)"
 _PLAN_FILE = r"(?i)(?:^|/)plans?/[^/]*\.md$|(?<![a-z])plan(?![a-z])[^/]*\.md$"
 # A request with this many is no small talk.
 _MANY_SUBJECT_WORDS = 5
@@ -56,16 +58,18 @@ def is_project_edit(event: Event) -> bool:
     return is_edit and not is_plan_file(event)
 
 
+def runs_commit(event: Event) -> bool:
+    """Not within a here-document, nor as an experiment in a scratch repository."""
+    command = event.command
+    if "git " not in command or re.search(_IN_SCRATCH, command):
+        return False
+    found = re.search(r"\bgit (?:-[Cc] \S+ )*(?:commit|revert|cherry-pick)\b", command)
+    return found is not None and not re.search(_OPEN_DOCUMENT, command[: found.start()])
+
+
 def commits_made(event: Event) -> list[tuple[str, str]]:
     """The id and subject of each commit that git reported."""
-    if not event.command or "git " not in event.command or "] " not in event.output:
-        return []
-    # A commit in a scratch repository is an experiment.
-    if re.search(
-        r"\bgit init\b|\bcd [\"']?(?:/private)?/(?:tmp|var)/(?!.*&& git commit)", event.command
-    ):
-        return []
-    if not re.search(r"\bgit (?:-[Cc] \S+ )*(?:commit|revert|cherry-pick)\b", event.command):
+    if "] " not in event.output or not runs_commit(event):
         return []
     return re.findall(r"(?m)^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.+)", event.output)
 
