@@ -96,7 +96,7 @@ def _waiting(db: Connection, after: int) -> list[int]:
 
 def descriptions(db: Connection, imported_too: bool, clauses: str = "") -> dict[str, str]:
     """By a piece's number, what it was asked and what came of it."""
-    every = [piece for piece in pieces.select(db, clauses) if piece.outcome or piece.reason]
+    every = [piece for piece in pieces.select(db, clauses) if piece.has_findings]
     openings = history.by_numbers(db, [piece.request or piece.number for piece in every])
     allowed = openings if imported_too else progress.without_imported(db, openings)
     asked = {e.number: authorship.gist(e)[:400] if e.type == REQUEST else "" for e in allowed}

@@ -129,7 +129,7 @@ def _relevance(found: Found, meaning: Meaning, has_words: bool) -> float:
     by_words = ranking.weighted(ranking.BY_WORDS, found)
     if not meaning.share or (has_words and meaning.lacks(found.number)):
         return by_words
-    if not (meaning.works and found.piece and (found.piece.outcome or found.piece.reason)):
+    if not (meaning.works and found.piece and found.piece.has_findings):
         found.subject_near = found.best_near
     by_meaning = min(ranking.weighted(ranking.BY_MEANING, found) * ranking.NEARNESS_SCALE, 1)
     # The nearest of a few events is seldom the nearest of all.

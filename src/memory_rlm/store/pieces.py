@@ -67,6 +67,11 @@ class Piece:
         self.drops: list[list[str]] = []
 
     @property
+    def has_findings(self) -> bool:
+        """Only such a piece has a vector of its own."""
+        return bool(self.outcome or self.reason)
+
+    @property
     def fields(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in _COLUMNS and value}
 

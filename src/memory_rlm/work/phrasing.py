@@ -95,11 +95,11 @@ _PASSES = (
     r"(?i)^[^:]{0,60}\b(?:tests?|builds?|lint\w*|checks?|everything|changes|ci)\b[^:]{0,40}"
     r"\b(?:pass(?:es|ed|ing)?|succeed\w*|clean(?:ly)?|green|compiles?)\b[^:]{0,30}$"
 )
-# A sentence that has no other subject than these only says that the work is over.
 _STATUS = (
     r"(?i)\b(?:pass(?:es|ed|ing)?|completed?|clean|done|successfully|addressed|applied|summary)\b|"
     r"\b(?:updated|modified|changed|created)\b[^a-z]*$"
 )
+# A sentence that has no other subject than these only says that the work is over.
 _STATUS_STEMS = frozenset(
     map(
         stem,
